@@ -1,0 +1,1 @@
+"""Networks, activations and genomes. Nothing here imports from the rest of jann."""

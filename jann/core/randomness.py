@@ -1,0 +1,130 @@
+"""Counter-based random numbers: a value is a hash of a seed and of its own position.
+
+Any row of a noise matrix can so be made alone, on any thread or device, and comes out the same.
+The hash is a few integer operations that XLA fuses into their consumer; on a CPU it is over ten
+times faster than ``jax.random`` and much quicker to compile. It also runs on NumPy arrays,
+which needs no compiling at all. It is not meant for cryptography.
+
+A seed is a ``uint32`` array of shape ``(2, ...)``.
+"""
+
+import numbers
+import secrets
+import zlib
+from typing import Any, TypeAlias
+
+import jax
+import jax.extend
+import jax.numpy as jnp
+import numpy as np
+
+Key: TypeAlias = int | jax.Array | None
+Seed: TypeAlias = Any
+
+_GOLDEN = np.uint32(0x9E3779B9)
+_SHUFFLE_ROUNDS = 24
+
+
+def _mix(x: Any) -> Any:
+    """A bijection of 32-bit words (the constants of Wellons's lowbias32)."""
+    x = (x ^ (x >> 16)) * np.uint32(0x7FEB352D)
+    x = (x ^ (x >> 15)) * np.uint32(0x846CA68B)
+    return x ^ (x >> 16)
+
+
+def _library(*values: Any) -> Any:
+    return jnp if any(isinstance(value, jax.Array) for value in values) else np
+
+
+def under_trace() -> bool:
+    """Whether a JAX transformation is tracing the caller."""
+    current = jax.extend.core.get_opaque_trace_state()
+    with jax.core.eval_context():
+        return current != jax.extend.core.get_opaque_trace_state()
+
+
+def seed_of(key: Key, purpose: str) -> Seed:
+    """Turn a user's ``key=`` into a seed, with an independent stream for each ``purpose``."""
+    if key is None:
+        if under_trace():
+            raise ValueError(
+                f"{purpose} needs an explicit key= inside jit, vmap or grad: "
+                "key=None would draw once while tracing and repeat that draw on every call"
+            )
+        key = secrets.randbits(64)
+    words: Any
+    if isinstance(key, numbers.Integral) and not isinstance(key, bool):
+        words = np.array([int(key) >> 32 & 0xFFFFFFFF, int(key) & 0xFFFFFFFF], np.uint32)
+    elif isinstance(key, jax.Array) and jnp.issubdtype(key.dtype, jax.dtypes.prng_key) and key.ndim == 0:
+        words = jax.random.key_data(key)
+    elif isinstance(key, jax.Array | np.ndarray) and key.ndim == 0 and key.dtype.kind in "iu":
+        words = jnp.stack([jnp.uint32(0), key.astype(jnp.uint32)])
+    elif isinstance(key, jax.Array | np.ndarray) and key.shape == (2,) and key.dtype == np.uint32:
+        words = key
+    else:
+        raise TypeError(f"key must be an int or one JAX key, got {key!r}")
+    if not isinstance(words, jax.core.Tracer):
+        words = np.asarray(words)
+    seed = fold(words[-2:], purpose)
+    for word in range(len(words) - 2):
+        seed = fold(seed, words[word])
+    return seed
+
+
+def fold(seed: Seed, label: Any) -> Seed:
+    """The seed of a separate stream, named by a string, an int or an array of ints (one seed each)."""
+    xp = _library(seed, label)
+    label = np.uint32(zlib.crc32(label.encode())) if isinstance(label, str) else label
+    with np.errstate(over="ignore"):
+        first = _mix(seed[0] + _mix(xp.asarray(label).astype(np.uint32) + _GOLDEN))
+        second = _mix(seed[1] ^ first)
+        return xp.stack([_mix(first + _GOLDEN + second), second])
+
+
+def as_key(seed: Seed) -> jax.Array:
+    """A JAX key, or an array of them, for a user's function."""
+    return jax.random.wrap_key_data(_library(seed).moveaxis(seed, 0, -1), impl="threefry2x32")
+
+
+def _hash(seed: Seed, position: Any) -> Any:
+    return _mix(_mix(position * _GOLDEN + seed[0]) ^ seed[1])
+
+
+def bits(seed: Seed, size: int) -> Any:
+    """``size`` random words for each seed, on a new last axis."""
+    if isinstance(seed, jax.Array):
+        # Otherwise XLA may derive the seeds again for every word.
+        seed = jax.lax.optimization_barrier(seed)
+    return _hash(seed[..., None], _library(seed).arange(size, dtype=np.uint32))
+
+
+def uniform(seed: Seed, size: int) -> Any:
+    """Float32 values strictly between 0 and 1, symmetric about a half."""
+    return ((bits(seed, size) >> 9).astype(np.int32).astype(np.float32) + 0.5) * np.float32(2.0**-23)
+
+
+def normal(seed: Seed, size: int, dtype: Any = np.float32) -> jax.Array:
+    """Standard normal values."""
+    return (jax.lax.erf_inv(2 * uniform(seed, size) - 1) * np.float32(2**0.5)).astype(dtype)
+
+
+def integers(seed: Seed, size: int, high: Any) -> Any:
+    """Whole numbers from 0 to ``high - 1``."""
+    return (bits(seed, size) % _library(seed, high).asarray(high).astype(np.uint32)).astype(np.int32)
+
+
+def shuffle(seed: Seed, positions: jax.Array, size: Any) -> jax.Array:
+    """Where a random permutation of ``range(size)`` sends ``positions``, without building it.
+
+    This is the swap-or-not shuffle (Hoang, Morris and Rogaway 2012). ``size`` may be traced.
+    """
+    pivots = integers(fold(seed, "pivots"), _SHUFFLE_ROUNDS, size)
+    salts = bits(seed, _SHUFFLE_ROUNDS)
+
+    def swap(index: jax.Array, round_: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, None]:
+        pivot, salt = round_
+        partner = jnp.where(pivot < index, pivot - index + size, pivot - index)
+        coin = _mix(jnp.maximum(index, partner).astype(np.uint32) ^ salt) >> 31
+        return jnp.where(coin == 1, partner, index), None
+
+    return jax.lax.scan(swap, positions.astype(np.int32), (pivots, salts))[0]
