@@ -1,1 +1,5 @@
 """Saving and loading networks."""
+
+from jann.files.formats import load, save
+
+__all__ = ["load", "save"]

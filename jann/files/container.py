@@ -45,7 +45,7 @@ def encode(kind: str, arrays: dict[str, np.ndarray], header: dict[str, Any]) -> 
     arrays = {name: _storable(name, array) for name, array in arrays.items()}
     text = json.dumps(header)
     metadata = {"format": "jann", "kind": kind, "version": str(VERSION), "header": text}
-    return safetensors.numpy.save(arrays, {**metadata, "crc32": _checksum(arrays, text)})
+    return _in_fixed_order(safetensors.numpy.save(arrays, {**metadata, "crc32": _checksum(arrays, text)}))
 
 
 def decode(data: bytes, kind: str, name: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
@@ -91,6 +91,15 @@ def _checksum(arrays: dict[str, np.ndarray], header: str) -> str:
 
 def _data_start(data: bytes) -> int:
     return _LENGTH_BYTES + int.from_bytes(data[:_LENGTH_BYTES], "little")
+
+
+def _in_fixed_order(data: bytes) -> bytes:
+    """safetensors shuffles the metadata, but the same contents should always give the same file."""
+    start = _data_start(data)
+    index = json.loads(data[_LENGTH_BYTES:start])
+    text = json.dumps(index, sort_keys=True, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % _LENGTH_BYTES)  # keeps the arrays aligned
+    return b"".join([len(text).to_bytes(_LENGTH_BYTES, "little"), text, memoryview(data)[start:]])
 
 
 def _tensors(data: bytes) -> list[tuple[str, dict[str, Any]]]:

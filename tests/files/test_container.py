@@ -43,6 +43,10 @@ def test_files_are_plain_safetensors(tmp_path):
         container.read(path, "network")
 
 
+def test_the_same_contents_give_the_same_bytes():
+    assert len({container.encode("network", {"é": np.ones(2), "a": np.int8(1)}, {"n": 1}) for _ in range(9)}) == 1
+
+
 def test_no_arrays_and_unstorable_ones():
     assert container.decode(container.encode("network", {}, {}), "network", "x") == ({}, {})
     with pytest.raises(TypeError, match="names holds <U1"):
