@@ -117,7 +117,7 @@ def _list(value: Any, label: str, items: str) -> list[Any]:
 def _row(value: Any, label: str) -> list[float]:
     if set(map(type, _list(value, label, "numbers"))) != {float}:
         index, item = next(pair for pair in enumerate(value) if type(pair[1]) is not float)
-        hint = ": remove the quotes" if isinstance(item, str) else ""
+        hint = ", which is text" if isinstance(item, str) else ""
         raise ValueError(f"{label} must be numbers, but item {index} is {json.dumps(item)[:40]}{hint}")
     return value
 
