@@ -69,3 +69,10 @@ def extra(module: str, name: str) -> ModuleType:
         raise ImportError(
             f'this needs {module.partition(".")[0]}: in jann\'s folder, run pip install ".[{name}]"'
         ) from error
+
+
+def optimizer(value: Any) -> Any:
+    """Return ``value`` if it is an optax optimiser."""
+    if not (callable(getattr(value, "init", None)) and callable(getattr(value, "update", None))):
+        raise TypeError(f"optimizer must be an optax optimiser, such as optax.adam(1e-3), got {value!r}")
+    return value

@@ -87,3 +87,9 @@ def stack(nets: Iterable[Network]) -> Network:
         )
 
     return jax.tree.map(join, *nets)
+
+
+def template(net: Network) -> Network:
+    """A single network of zeros with the shapes of ``net``'s members. It takes no memory and no device."""
+    skip = 1 if net.population else 0
+    return jax.tree.map(lambda leaf: np.broadcast_to(np.zeros((), leaf.dtype), leaf.shape[skip:]), net)

@@ -22,6 +22,7 @@ Key: TypeAlias = int | jax.Array | None
 Seed: TypeAlias = Any
 
 _GOLDEN = np.uint32(0x9E3779B9)
+_WORDS = np.array([0x243F6A88, 0x85A308D3], np.uint32)
 _SHUFFLE_ROUNDS = 24
 
 
@@ -65,20 +66,22 @@ def seed_of(key: Key, purpose: str) -> Seed:
         raise TypeError(f"key must be an int or one JAX key, got {key!r}")
     if not isinstance(words, jax.core.Tracer):
         words = np.asarray(words)
-    seed = fold(words[-2:], purpose)
-    for word in range(len(words) - 2):
+    seed = fold(_WORDS, purpose)
+    for word in range(len(words)):
         seed = fold(seed, words[word])
     return seed
 
 
 def fold(seed: Seed, label: Any) -> Seed:
-    """The seed of a separate stream, named by a string, an int or an array of ints (one seed each)."""
-    xp = _library(seed, label)
-    label = np.uint32(zlib.crc32(label.encode())) if isinstance(label, str) else label
-    with np.errstate(over="ignore"):
-        first = _mix(seed[0] + _mix(xp.asarray(label).astype(np.uint32) + _GOLDEN))
-        second = _mix(seed[1] ^ first)
-        return xp.stack([_mix(first + _GOLDEN + second), second])
+    """The seed of a separate stream, named by a string, an int or an array of ints (one seed each).
+
+    The two words never meet, because slicing and stacking them makes XLA's compile time explode.
+    """
+    label = zlib.crc32(label.encode()) if isinstance(label, str) else label
+    label = (label if isinstance(label, jax.Array) else np.asarray(label)).astype(np.uint32)
+    axes = max(label.ndim, seed.ndim - 1)
+    salt = _mix(label.reshape((1,) * (1 + axes - label.ndim) + label.shape) + _WORDS.reshape((2,) + (1,) * axes))
+    return _mix(seed.reshape((2,) + (1,) * (1 + axes - seed.ndim) + seed.shape[1:]) + salt)
 
 
 def as_key(seed: Seed) -> jax.Array:
@@ -95,7 +98,9 @@ def bits(seed: Seed, size: int) -> Any:
     if isinstance(seed, jax.Array):
         # Otherwise XLA may derive the seeds again for every word.
         seed = jax.lax.optimization_barrier(seed)
-    return _hash(seed[..., None], _library(seed).arange(size, dtype=np.uint32))
+    return _hash(
+        seed[..., None], _library(seed).arange(size, dtype=np.uint32).reshape((1,) * (seed.ndim - 1) + (size,))
+    )
 
 
 def uniform(seed: Seed, size: int) -> Any:

@@ -1,0 +1,1 @@
+"""How work on a population is compiled, laid out, and split over chunks, cores and devices."""

@@ -1,0 +1,129 @@
+"""Compiled functions whose arguments may hold users' functions, optimisers and environments."""
+
+import hashlib
+import threading
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+
+from jann.compute.captures import ATOMS, fingerprint
+from jann.core.randomness import under_trace
+
+_CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}  # XLA otherwise leaves half of an AVX-512 register unused
+_KEPT = 128
+
+
+class _Recent(dict[Hashable, Any]):
+    """A dict that forgets its oldest entries."""
+
+    _lock = threading.Lock()
+
+    def __setitem__(self, key: Hashable, value: Any) -> None:
+        with self._lock:
+            super().__setitem__(key, value)
+            if len(self) > _KEPT:
+                del self[next(iter(self))]
+
+
+# What tracing itself did to a function's captured values, such as raising a counter: after -> before.
+_side_effects = _Recent()
+
+
+def _print_of(leaf: Any) -> Hashable | None:
+    found = fingerprint(leaf)
+    return _side_effects.get(found, found)
+
+
+class Arguments:
+    """Arguments split into traced numbers (arrays and floats) and structure (everything else)."""
+
+    def __init__(self, args: Sequence[Any]) -> None:
+        self.leaves, self.tree = jax.tree.flatten(args)
+        self.numbers: list[Any] = []
+        self.objects: list[Any] = []
+        self.kinds: list[Any] = []
+        for leaf in self.leaves:
+            kind: Any = type(leaf)
+            if kind in ATOMS:
+                kind = leaf
+            elif kind is float or isinstance(leaf, jax.Array | np.ndarray | np.generic):
+                self.numbers.append(leaf)
+                kind = ((), float) if kind is float else (leaf.shape, leaf.dtype)
+            else:
+                self.objects.append(leaf)
+            self.kinds.append(kind)
+
+    def shape(self) -> Hashable:
+        """Everything that compiled code depends on, except what the Python objects do."""
+        return self.tree, tuple(self.kinds), jax.config.jax_enable_x64
+
+    def bind(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """``function`` as a function of the numbers alone. It holds on to none of these numbers."""
+        tree, traced = self.tree, [type(kind) is tuple for kind in self.kinds]
+        structure = [None if number else leaf for number, leaf in zip(traced, self.leaves, strict=True)]
+
+        def bound(*numbers: Any) -> Any:
+            given = iter(numbers)
+            return function(*tree.unflatten([next(given) if n else s for n, s in zip(traced, structure, strict=True)]))
+
+        bound.__name__ = function.__name__
+        return bound
+
+
+class Memo:
+    """Remembers what ``make`` gives for arguments of the same shapes whose Python objects do the same."""
+
+    def __init__(self, make: Callable[[Arguments], Any]) -> None:
+        self._make = make
+        self._known = _Recent()
+
+    def __call__(self, arguments: Arguments) -> Any:
+        before = tuple([_print_of(leaf) for leaf in arguments.objects])
+        key = arguments.shape(), before
+        found = self._known.get(key)
+        if found is None:
+            found = self._make(arguments)
+            for leaf, old in zip(arguments.objects, before, strict=True):
+                if old is not None and (new := fingerprint(leaf)) not in (None, old):
+                    _side_effects[new] = old
+            if None not in before:
+                self._known[key] = found
+        return found
+
+
+class Program:
+    """Like ``jax.jit``, but it goes by what the functions among its arguments do, not by their identity.
+
+    If their fingerprints are known, nothing is traced. If not, the call is traced again, with captured
+    arrays as arguments, and it is compiled only if that gives new code.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+        self.resolve = Memo(self._trace)
+        self._by_code = _Recent()
+
+    def __call__(self, *args: Any) -> Any:
+        if under_trace():
+            return self.function(*args)
+        arguments = Arguments(args)
+        return self.resolve(arguments)(*arguments.numbers)
+
+    def _trace(self, arguments: Arguments) -> Callable[..., Any]:
+        closed, outputs = jax.make_jaxpr(arguments.bind(self.function), return_shape=True)(*arguments.numbers)
+        jaxpr, captured, tree = closed.jaxpr, jax.device_put(list(closed.consts)), jax.tree.structure(outputs)
+
+        def run(captured: list[Any], *numbers: Any) -> Any:
+            return tree.unflatten(jax.core.eval_jaxpr(jaxpr, captured, *numbers))
+
+        run.__name__ = self.function.__name__
+        compiled = jax.jit(run, compiler_options=_CPU_OPTIONS if jax.default_backend() == "cpu" else None)
+        if arguments.objects:
+            code = compiled.trace(captured, *arguments.numbers).jaxpr
+            text = compiled.lower(captured, *arguments.numbers).as_text()
+            if "callback" not in text and not code.effects:  # the text does not say which Python function is called
+                key = hashlib.sha256(text.encode()).digest(), arguments.shape(), tree, str(code.in_avals)
+                compiled = self._by_code[key] = self._by_code.get(key, compiled)
+        return lambda *numbers: compiled(captured, *numbers)

@@ -1,0 +1,125 @@
+"""Splitting a population: into shares for devices or host threads, and each share into chunks."""
+
+import concurrent.futures
+import functools
+import os
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.sharding import Mesh, PartitionSpec
+
+from jann.compute.cost import Cost
+from jann.compute.devices import AXIS
+from jann.compute.hoist import hoisted_map
+from jann.compute.layouts import on_cpu
+from jann.compute.programs import Arguments
+
+CACHE = 2**17  # numbers in a chunk's widest array, for a CPU core's cache
+_CPU_MEMORY = 2**24  # the same, when wider chunks make better matrix products
+_ACCELERATOR_MEMORY = 2**27  # the same on an accelerator, where only memory matters
+_WORTH_A_THREAD = 3_000_000  # operations; handing work to a thread costs about as long as a third of them
+
+
+class Plan(NamedTuple):
+    """How to split ``size`` members. It follows from shapes and devices alone, so that runs repeat."""
+
+    size: int
+    chunk: int
+    shares: int
+    mesh: Mesh | None
+
+    @property
+    def share(self) -> int:
+        return -(-self.size // self.shares)
+
+    @property
+    def threaded(self) -> bool:
+        return self.shares > 1 and self.mesh is None
+
+
+def cores() -> int:
+    """The number of cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def even_part(total: int, most: int) -> int:
+    """The size of the fewest equal parts, each at most ``most``, that cover ``total``."""
+    return -(-total // -(-total // max(most, 1)))
+
+
+def plan(size: int, cost: Cost, mesh: Mesh | None, *, threads: bool = True, whole: bool = False) -> Plan:
+    """Split ``size`` members that each have ``cost``, unless they must stay ``whole``."""
+    if whole:
+        return Plan(size, size, 1, None)
+    shares = 1
+    if mesh is not None:
+        shares = mesh.size
+    elif threads and on_cpu():
+        shares = max(1, min(cores(), size, size * cost.work // _WORTH_A_THREAD))
+    most = _ACCELERATOR_MEMORY // cost.values
+    if on_cpu():
+        most = max(CACHE // cost.values, min(cost.fewest, _CPU_MEMORY // cost.values))
+    return Plan(size, even_part(-(-size // shares), most), shares, mesh)
+
+
+def one_share(function: Callable[[Any, int], Any], plan: Plan, share: Any) -> Any:
+    """Run ``function(start, count)`` over one share's chunks, and join the rows that it returns.
+
+    The last chunk and the last share step back to fit, so there is no padding and one shape to compile.
+    """
+    first = jnp.minimum(share * plan.share, plan.size - plan.share)
+    if plan.chunk == plan.share:
+        return function(first, plan.chunk)
+    starts = jnp.minimum(jnp.arange(0, plan.share, plan.chunk), plan.share - plan.chunk)
+    return trimmed(hoisted_map(lambda start: function(start, plan.chunk), first + starts), plan.share)
+
+
+def trimmed(tree: Any, total: int) -> Any:
+    """Join parts of shape ``(parts, count, ...)``, of which those that would pass ``total`` stepped back."""
+
+    def join(parts: jax.Array) -> jax.Array:
+        whole, left = divmod(total, parts.shape[1])
+        joined = parts[:whole].reshape(whole * parts.shape[1], *parts.shape[2:])
+        return jnp.concatenate([joined, parts[whole, -left:]]) if left else joined
+
+    return jax.tree.map(join, tree)
+
+
+def everywhere(function: Callable[[Any, int], Any], plan: Plan) -> Any:
+    """Run ``function(start, count)`` over all members, inside compiled code. Devices exchange only its results."""
+    if plan.mesh is None:
+        return one_share(function, plan, 0)
+
+    def on_device() -> Any:
+        return jax.lax.all_gather(one_share(function, plan, jax.lax.axis_index(AXIS)), AXIS)
+
+    gathered = jax.shard_map(on_device, mesh=plan.mesh, in_specs=(), out_specs=PartitionSpec(), check_vma=False)()
+    return trimmed(gathered, plan.size)
+
+
+def joined(shares: list[Any], plan: Plan, xp: Any = jnp) -> Any:
+    """Join what :func:`on_threads` gave."""
+    return trimmed(jax.tree.map(lambda *parts: xp.stack(parts), *shares), plan.size)
+
+
+@functools.cache
+def _pool(process: int) -> concurrent.futures.Executor:
+    """This process's threads; a forked child has none of its parent's."""
+    return concurrent.futures.ThreadPoolExecutor(cores(), "jann")
+
+
+def on_threads(compiled: Callable[..., Any], arguments: Arguments, plan: Plan) -> list[Any]:
+    """Call a program once for each share, all at once. Its last number is the share.
+
+    XLA runs a loop of small operations on one core, so this is what uses the others.
+    """
+
+    def run(share: int) -> Any:
+        with jax.enable_x64(wide):
+            return jax.block_until_ready(compiled(*arguments.numbers[:-1], arguments.numbers[-1] + share))
+
+    wide = jax.config.jax_enable_x64
+    others = [_pool(os.getpid()).submit(run, share) for share in range(1, plan.shares)]
+    return [run(0), *(other.result() for other in others)]
