@@ -1,0 +1,124 @@
+"""What the strategies that move a normal distribution share."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+
+from jann.core import checks
+from jann.core.forward import PRECISION
+from jann.core.randomness import Seed
+from jann.strategies.base import State, Stop, Strategy, choose, member_noise
+from jann.strategies.ranking import Ranking
+
+
+class Distribution(Strategy):
+    """A strategy whose search state has a ``mean`` and a ``sigma``. A subclass writes ``learn``."""
+
+    def learn(self, state: State, ranking: Ranking, offsets: jax.Array | None) -> State:
+        """Move the distribution. ``offsets`` are the points less the mean, if they were changed."""
+        raise NotImplementedError
+
+    def centre(self, search: Any) -> jax.Array:
+        return search.mean
+
+    def update(self, state: State, ranking: Ranking, told: jax.Array | None) -> State:
+        moved, offsets = state, None
+        if told is not None:
+            # What was changed in all members is inherited outright; ranks could not show it.
+            shift = (told - self.sample(state, jnp.arange(self.population))).mean(0)
+            mean = state.search.mean + jnp.where(ranking.failures < self.population, shift, 0)
+            moved, offsets = state._replace(search=state.search._replace(mean=mean)), told - mean[None]
+        new = choose(ranking.tied, self.idle(moved, ranking), self.learn(moved, ranking, offsets))
+        finite = jnp.isfinite(new.search.mean).all() & jnp.isfinite(new.search.sigma).all()
+        return choose(finite, new, state._replace(stop=jnp.int32(Stop.DIVERGED)))
+
+    def idle(self, state: State, ranking: Ranking) -> State:
+        """The state after a generation in which all members tied."""
+        return state
+
+
+class Gaussian(NamedTuple):
+    """The search state of a gradient-style strategy."""
+
+    mean: jax.Array
+    sigma: jax.Array  # one number, or one for each gene
+    optimizer: optax.OptState
+    noise: Any = None  # this generation's, if the strategy keeps it
+
+
+class GradientStyle(Distribution):
+    """Estimates a gradient from noise around the mean, and gives it to an optimiser.
+
+    Members ``2k`` and ``2k + 1`` get the same noise with opposite signs, if ``paired``.
+    """
+
+    paired = True
+    per_gene = False  # whether each gene has a sigma of its own
+    default_optimizer = optax.scale_by_adam()
+    default_rate = 0.25  # in sigmas
+
+    def __init__(
+        self,
+        population: int = 128,
+        sigma: float = 0.05,
+        optimizer: optax.GradientTransformation | None = None,
+        *,
+        learning_rate: float | None = None,
+        weight_decay: float = 0.0,
+        bounds: Any = None,
+    ) -> None:
+        super().__init__(population, sigma, bounds=bounds)
+        if optimizer is not None and learning_rate is not None:
+            raise ValueError("give an optimizer or a learning_rate for the default one, not both")
+        self.optimizer = None if optimizer is None else checks.optimizer(optimizer)
+        self.learning_rate = None
+        if optimizer is None:
+            rate = self.natural_rate() if learning_rate is None else learning_rate
+            self.learning_rate = checks.number("learning_rate", rate, 0)
+        self.weight_decay = checks.number("weight_decay", weight_decay, 0, 1)
+
+    def natural_rate(self) -> float:
+        """The default learning rate."""
+        return self.default_rate * self.sigma
+
+    def start(self, points: jax.Array, seed: Seed) -> Gaussian:
+        mean = points[0]
+        sigma = jnp.full(mean.shape if self.per_gene else (), self.sigma, mean.dtype)
+        return Gaussian(mean, sigma, (self.optimizer or self.default_optimizer).init(mean))
+
+    def noise(self, state: State, rows: jax.Array) -> jax.Array:
+        """The noise of some pairs, or of some members if they are not paired."""
+        return member_noise(state, rows, len(state.search.mean))
+
+    def sample(self, state: State, members: jax.Array) -> jax.Array:
+        mean, sigma = state.search.mean, state.search.sigma
+        noise = (
+            self.noise(state, members // 2) * signs(members, mean.dtype) if self.paired else self.noise(state, members)
+        )
+        return mean[None] + sigma.reshape(1, -1) * noise
+
+    def weighted_noise(self, state: State, weights: jax.Array, offsets: jax.Array | None, power: int = 1) -> jax.Array:
+        """The sum over members of ``weights * noise ** power``. The noise is drawn again, not stored."""
+        if offsets is not None:
+            noise = offsets / state.search.sigma.reshape(1, -1)
+        else:
+            weights = weights[0::2] + (-1) ** power * weights[1::2] if self.paired else weights
+            noise = self.noise(state, jnp.arange(len(weights)))
+        return jnp.matmul(weights, noise**power, precision=PRECISION)
+
+    def descend(self, state: State, gradient: jax.Array, ranking: Ranking, **changes: Any) -> State:
+        """One step of the optimiser."""
+        mean, optimizer = state.search.mean, optax.with_extra_args_support(self.optimizer or self.default_optimizer)
+        value = jnp.mean(ranking.losses, where=jnp.isfinite(ranking.losses))
+        step, memory = optimizer.update(gradient, state.search.optimizer, mean, value=value)
+        if self.learning_rate is not None:
+            step = -self.learning_rate * step
+        mean = mean * (1 - self.weight_decay) + step
+        return state._replace(search=state.search._replace(mean=mean, optimizer=memory, **changes))
+
+
+def signs(members: jax.Array, dtype: Any) -> jax.Array:
+    """A column with +1 for the first member of each pair and -1 for the second."""
+    return (1 - 2 * (members % 2)).astype(dtype)[:, None]
