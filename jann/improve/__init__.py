@@ -1,0 +1,1 @@
+"""Improving a network: ``train``, ``evolve`` and ``Evolution``, on one driver."""

@@ -1,0 +1,81 @@
+"""Scoring the few networks that a run chooses between."""
+
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+from jann.compute import devices
+from jann.compute.launcher import Launcher
+from jann.core import genome, randomness
+from jann.core.network import Network
+from jann.core.randomness import Seed
+from jann.objectives.base import Objective
+from jann.objectives.evaluate import score
+
+
+class Estimate(NamedTuple):
+    """Losses by network, and by member if the networks are populations."""
+
+    mean: np.ndarray  # of the valid draws; NaN if there is none
+    error: np.ndarray
+    rank: np.ndarray  # the mean with a failed draw as bad as the worst of all; infinite if all failed
+
+
+class Judge:
+    """Gives losses, which are scores with lower as better, in ``evaluate``'s units.
+
+    Args:
+        objective: What to score on.
+        seed: The run's seed.
+        launcher: Where to run populations.
+        size: The population that a batched objective was written for.
+    """
+
+    def __init__(self, objective: Objective, seed: Seed, launcher: Launcher, size: int) -> None:
+        self.objective, self.seed, self.size = objective.for_judging(), seed, size
+        self.sign = -1.0 if objective.maximize else 1.0
+        self._shared, self._alone = launcher, Launcher()
+
+    def draws(self, thorough: bool) -> int:
+        """How many evaluations a final score takes, or a look during the run."""
+        return 1 if self.objective.exact else max(2, self.objective.draws // (1 if thorough else 8))
+
+    def _once(self, nets: list[Network], seed: Seed) -> np.ndarray:
+        objective = self.objective
+        if nets[0].population:
+            return np.array([score(net, objective, seed, self._shared) for net in nets], float)
+        if objective.compiled and not (objective.relative or objective.batched):
+            return np.array(jax.device_get([score(net, objective, seed, self._alone) for net in nets]), float)
+        if not objective.batched:
+            return np.array(score(genome.stack(nets), objective, seed, self._alone), float)
+        # Copies fill the population; if it is too small for all the networks, they take turns.
+        owner = np.arange(-(-len(nets) // self.size) * self.size) % len(nets)
+        groups = (genome.stack([nets[i] for i in group]) for group in owner.reshape(-1, self.size))
+        scores = np.concatenate([score(group, objective, seed, self._alone) for group in groups])
+        return np.bincount(owner, scores) / np.bincount(owner)
+
+    def estimate(self, nets: list[Network], label: str, *, thorough: bool = True) -> Estimate:
+        """Score networks on common draws, which ``label`` names."""
+        seed, count = randomness.fold(self.seed, label), self.draws(thorough)
+        losses = self.sign * np.stack([self._once(nets, randomness.fold(seed, draw)) for draw in range(count)])
+        losses = devices.from_leader(losses, self._shared.mesh)
+        valid = np.isfinite(losses) & np.stack([_finite(net) for net in nets])
+        with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+            found = valid.sum(0)
+            mean = np.where(valid, losses, 0).sum(0) / found
+            error = np.sqrt(np.where(valid, (losses - mean) ** 2, 0).sum(0) / (found * np.maximum(found - 1, 1)))
+            worst = losses.max(where=valid, initial=-np.inf)
+            return Estimate(mean, error, np.where(found > 0, np.where(valid, losses, worst).mean(0), np.inf))
+
+
+def _finite(net: Network) -> np.ndarray:
+    members = (net.population,) if net.population else ()
+    return np.all([np.isfinite(np.asarray(leaf)).reshape(*members, -1).all(-1) for leaf in jax.tree.leaves(net)], 0)
+
+
+def chosen(nets: list[Network], index: np.ndarray) -> Network:
+    """The network at ``index``; for populations, each member from the one that its own index names."""
+    if index.ndim == 0:
+        return nets[int(index)]
+    return jax.tree.map(lambda *leaves: jax.device_put(np.stack(leaves)[index, np.arange(len(index))]), *nets)

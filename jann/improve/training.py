@@ -1,0 +1,225 @@
+"""Gradient descent as a process, for one network or for each member of a population."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jann.compute import devices, spread
+from jann.compute.launcher import Launcher
+from jann.compute.members import rows
+from jann.compute.programs import Program
+from jann.compute.spread import Plan
+from jann.core import genome
+from jann.core.genome import template
+from jann.core.network import Network
+from jann.core.randomness import Seed
+from jann.improve import descent, frozen
+from jann.improve.judge import Judge
+from jann.improve.process import Block, Process
+from jann.objectives.base import Objective, Round, digest
+from jann.strategies.base import choose
+
+_MOST_STEPS = 4096  # in a block
+_MOST_LOSSES = 2**20  # that a population's block records
+_BLOWN = 1e5  # the growth of the weights that, with no gain, counts as divergence
+
+
+class Member(NamedTuple):
+    net: Network
+    optimizer: Any
+    kept: Network  # the best so far; under noise, the last that was sound
+    kept_loss: jax.Array
+    first_loss: jax.Array
+    limit: jax.Array  # on the last weights
+    broken: jax.Array
+
+
+class Setup(NamedTuple):
+    objective: Objective
+    optimizer: Any
+    held: Any
+    seed: Seed
+    memory: Any
+    capacity: int
+
+
+def _step(setup: Setup, member: Member, draw: Any) -> tuple[Member, jax.Array]:
+    objective, net = setup.objective, member.net
+    loss, moved, state = descent.descend(
+        setup.optimizer, setup.held, lambda n: objective.loss(n, draw), net, member.optimizer
+    )
+    loss = loss.astype(member.kept_loss.dtype)
+    first = jnp.where(jnp.isnan(member.first_loss), loss, member.first_loss)
+    sound = ~member.broken & jnp.isfinite(loss) & ((loss < first) | (jnp.abs(net[-2].weights).max() <= member.limit))
+    keep = sound if objective.noisy else sound & (loss <= member.kept_loss)
+    kept, kept_loss = choose(keep, (net, loss), (member.kept, member.kept_loss))
+    return Member(moved, state, kept, kept_loss, first, member.limit, ~sound), jnp.where(sound, loss, jnp.nan)
+
+
+def _steps(
+    setup: Setup, step: Callable[..., Any], go: Callable[[Member], Any], member: Member, first: Any, until: Any
+) -> Any:
+    """Step until ``until`` or until ``go`` says no. Gives the member, the step reached, and each step's loss."""
+    ahead = setup.objective.lookahead()
+
+    def draw(at: jax.Array) -> Any:
+        return setup.objective.draw(Round(setup.seed, at, setup.memory), None)
+
+    def going(carry: Any) -> jax.Array:
+        return (carry[1] < until) & ((carry[1] == first) | go(carry[0]))
+
+    def one(carry: Any, batch: Any) -> Any:
+        member, at, losses = carry
+        member, loss = step(member, batch)
+        return member, at + 1, jax.lax.dynamic_update_index_in_dim(losses, loss, at - first, 0)
+
+    def several(carry: Any) -> Any:
+        base = carry[1]
+        draws = jax.vmap(draw)(base + jnp.arange(ahead, dtype=base.dtype))
+
+        def inner(c: Any) -> Any:
+            return one(
+                c,
+                jax.tree.map(
+                    lambda a: jax.lax.dynamic_index_in_dim(
+                        a, c[1] - base, keepdims=False, allow_negative_indices=False
+                    ),
+                    draws,
+                ),
+            )
+
+        return jax.lax.while_loop(lambda c: going(c) & (c[1] < base + ahead), inner, carry)
+
+    losses = jnp.zeros((setup.capacity, *member.kept_loss.shape), member.kept_loss.dtype)
+    return jax.lax.while_loop(going, several if ahead > 1 else lambda c: one(c, draw(c[1])), (member, first, losses))
+
+
+@Program
+def _begin(optimizer: Any, net: Network) -> Member:
+    def one(net: Network) -> Member:
+        unknown = jnp.full((), jnp.nan, jnp.promote_types(net.dtype, jnp.float32))
+        limit = _BLOWN * (1 + jnp.abs(net[-2].weights).max().astype(unknown.dtype))
+        return Member(
+            net,
+            descent.first_state(optimizer, net),
+            net,
+            jnp.full_like(unknown, jnp.inf),
+            unknown,
+            limit,
+            jnp.bool_(False),
+        )
+
+    return jax.vmap(one)(net) if net.population else one(net)
+
+
+@Program
+def _advance_one(setup: Setup, member: Member, first: jax.Array, until: jax.Array, target: jax.Array) -> Any:
+    return _steps(
+        setup, lambda m, draw: _step(setup, m, draw), lambda m: ~m.broken & (m.kept_loss > target), member, first, until
+    )
+
+
+def _chunk_stepper(setup: Setup, members: Member, first: jax.Array, until: jax.Array) -> Callable[[Any, int], Any]:
+    """Members are independent, so a chunk takes a whole block of steps while it is in the cache."""
+
+    def run(start: Any, count: int) -> tuple[Member, jax.Array]:
+        step = jax.vmap(lambda member, draw: _step(setup, member, draw), (0, None))
+        chunk, _, losses = _steps(setup, step, lambda _: True, rows(members, start, count), first, until)
+        return chunk, losses.T
+
+    return run
+
+
+@Program
+def _advance_all(plan: Plan, setup: Setup, members: Member, first: jax.Array, until: jax.Array) -> Any:
+    return spread.everywhere(_chunk_stepper(setup, members, first, until), plan)
+
+
+@Program
+def _advance_share(
+    plan: Plan, setup: Setup, members: Member, first: jax.Array, until: jax.Array, share: jax.Array
+) -> Any:
+    return spread.one_share(_chunk_stepper(setup, members, first, until), plan, share)
+
+
+class Training(Process):
+    """Descends an objective's loss with an optax optimiser."""
+
+    unit = "step"
+
+    def __init__(
+        self, start: Network, objective: Objective, optimizer: Any, held: Network | None, seed: Seed, launcher: Launcher
+    ) -> None:
+        if start.nonnegative:
+            start = frozen.feasible(frozen.compact(held), start, start)
+        super().__init__(start, objective, held, seed, launcher)
+        self.optimizer, self.callback_every = optimizer, objective.epoch()
+        self.sign = -1.0 if objective.maximize and objective.descends_score else 1.0
+        self.scores_directly = objective.descends_score and start.population is None
+        self._net, memory = objective.enter(start, held, rescale=True)
+        capacity = int(np.clip(_MOST_LOSSES // (start.population or 1), 1, _MOST_STEPS))
+        self._setup = devices.placed(
+            Setup(objective, optimizer, frozen.compact(held), seed, memory, capacity), launcher.mesh
+        )
+        if start.population:
+            cost = objective.cost(template(start), batch=True)
+            # A block is many steps, each some three times an evaluation, with the optimiser's state beside the weights.
+            cost = cost._replace(values=cost.values + 4 * start.genes, work=300 * cost.work, fewest=1)
+            self._plan = spread.plan(start.population, cost, launcher.mesh)
+
+    def begin(self, restarts: int) -> Member:
+        return self.launcher(_begin, self.optimizer, self._net)
+
+    def advance(self, carry: Member, step: int, until: int, target: float) -> Block:
+        setup, before = self._setup, np.asarray(carry.kept_loss)
+        span = np.int32(step), np.int32(min(until, step + setup.capacity))
+        if self.start.population is None:
+            carry, reached, losses = self.launcher(_advance_one, setup, carry, *span, before.dtype.type(target))
+            losses = np.asarray(losses)[: int(reached) - step, None]
+        else:
+            if self._plan.threaded:
+                carry, losses = spread.joined(
+                    self.launcher.on_threads(_advance_share, self._plan, setup, carry, *span), self._plan, np
+                )
+            else:
+                carry, losses = self.launcher(_advance_all, self._plan, setup, carry, *span)
+            losses = np.asarray(losses).T[: span[1] - step]
+            losses = losses[: np.append(np.isnan(losses).all(1), True).argmax() + 1]  # up to where the last one broke
+        valid = ~np.isnan(losses)
+        with np.errstate(invalid="ignore", over="ignore"):
+            best, mean = losses.min(1, where=valid, initial=np.inf), losses.sum(1, float, where=valid) / valid.sum(1)
+            deviation = np.sqrt(((losses - mean[:, None]) ** 2).sum(1, where=valid) / valid.sum(1))
+        if not self.objective.noisy:
+            best = np.minimum.accumulate(np.minimum(best, before.min()))
+        records = np.stack([best, mean, deviation, (~valid).sum(1)], 1)
+        return Block(
+            carry, records, bool(np.asarray(carry.kept_loss).max() <= target), bool(np.asarray(carry.broken).all())
+        )
+
+    def size(self, carry: Member) -> int:
+        return self.start.population or 1
+
+    def leaders(self, carry: Member, final: bool) -> list[Network]:
+        # Without noise the kept network is the best; under noise it is only a step behind, and matters after a break.
+        behind = self.objective.noisy and not np.asarray(carry.broken).any()
+        nets = [carry.net] if behind else [carry.kept, carry.net]
+        return [self.for_user(net, self._setup.memory) for net in nets]
+
+    def review_period(self, judge: Judge) -> int:
+        """Every epoch, or in steps that each see all the data, as often as the judge's draws allow."""
+        return self.objective.epoch() if self.objective.epoch() > 1 else 5 * judge.draws(thorough=False)
+
+    def patience(self, period: int) -> int:
+        return max(10, math.ceil(200 / period))
+
+    def describe(self) -> dict[str, Any]:
+        one = genome.member(self.start, 0) if self.start.population else self.start
+        return {
+            "method": "train",
+            "frozen mask": digest(self.held),
+            "optimizer": descent.behaviour_of(self.optimizer, one),
+        }
