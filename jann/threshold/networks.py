@@ -78,11 +78,8 @@ def _spread(lecun: Any, signals: str, nonnegative: bool) -> Any:
     if signals == "binary":  # half the inputs are on, so a mean weight of 1 meets the threshold
         weights = 1 + unit * (1 if nonnegative else 2)
     else:  # the inputs cancel, so only the spread of the sum, which grows as sqrt(inputs), can reach it
-        weights = (abs(unit) if nonnegative else unit) * math.sqrt(inputs) * SPREAD
+        weights = (abs(unit) if nonnegative else unit) * 0.75 * (math.sqrt(inputs) + 1)
     return in_steps(weights)
-
-
-SPREAD = 1.25
 
 
 def in_steps(values: Any) -> Any:
