@@ -1,0 +1,7 @@
+"""Plots on matplotlib. Each draws on ``ax=``, or on a new figure, and returns the axes."""
+
+from jann.plot.curves import history
+from jann.plot.diagram import network
+from jann.plot.regions import boundary
+
+__all__ = ["boundary", "history", "network"]
