@@ -4,11 +4,12 @@ import importlib
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from jann import metrics, strategies
+from jann import envs, metrics, strategies, threshold
 from jann.core.creation import create, perceptron
 from jann.core.forward import runner, trace
 from jann.core.genome import member, reader, stack, writer
 from jann.core.network import Layer, Network
+from jann.core.surgery import grow, prune
 from jann.core.variation import crossover, mutate
 from jann.files import load, save
 from jann.improve.evolution import Evolution
@@ -17,9 +18,12 @@ from jann.improve.refine import Refine
 from jann.improve.result import Result
 from jann.improve.train import train
 from jann.metrics import Metric
+from jann.objectives.control import Control, rollout
 from jann.objectives.evaluate import evaluate
 from jann.objectives.functions import Fitness, Loss
 from jann.objectives.supervised import Supervised
+from jann.objectives.tournament import Tournament
+from jann.threshold import nudge
 
 if TYPE_CHECKING:
     from jann import export, plot, sklearn

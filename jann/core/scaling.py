@@ -48,6 +48,11 @@ def unfold(net: Network, scaling: Scaling) -> Network:
     return _first_layer(net, scaling.shift, inverse, scale_first=False)
 
 
+def is_fresh(net: Network) -> bool:
+    """Whether a network is as ``create`` made it, with no biases that training or a fold would have given it."""
+    return not any(np.asarray(layer.biases).any() for layer in net.layers[1:])
+
+
 def check_foldable(mean: np.ndarray, deviation: np.ndarray, dtype: Any, columns: Any = None) -> None:
     """Refuse columns whose variation would drown in ``dtype``'s rounding once the scaling is folded in."""
     lost = (deviation > 0) & (np.abs(mean) * float(jnp.finfo(dtype).eps) > _MOST_ROUNDING * deviation)

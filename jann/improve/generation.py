@@ -99,11 +99,10 @@ def learn(
     if objective.noisy:  # an earlier score may have been luck, so each generation has a best of its own
         old = old._replace(best_loss=jnp.full_like(old.best_loss, jnp.inf))
     state, valid = base.tell(strategy, old, losses, keys, genomes), jnp.isfinite(losses)
-    memory = objective.remember(Round(setup.seed, step, carry.memory), setup.network(strategy.mean(state)))
     row = jnp.stack(
         [state.best_loss, losses.mean(where=valid), losses.std(where=valid), (~valid).sum().astype(losses.dtype)]
     )
-    return Carry(state, memory), row
+    return Carry(state, carry.memory), row
 
 
 @Program

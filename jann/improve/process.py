@@ -80,6 +80,10 @@ class Process:
         """The strategy in use, if there is one."""
         return None
 
+    def optimizer_state(self, carry: Any) -> Any:
+        """The state of the optimiser that descends the loss, if there is one."""
+        return None
+
     def describe(self) -> dict[str, Any]:
         """The settings that a checkpoint must share."""
         raise NotImplementedError

@@ -49,6 +49,7 @@ class Result:
         failures: How many of those scores were NaN or infinite.
         seconds: The time the run has taken.
         strategy: The strategy that ``evolve`` used, with its settings.
+        optimizer_state: The state of ``train``'s optimiser after its last step.
     """
 
     network: Network
@@ -62,6 +63,7 @@ class Result:
     failures: int
     seconds: float
     strategy: Any = None
+    optimizer_state: Any = None
 
     def _facts(self) -> dict[str, str]:
         if np.ndim(self.score):

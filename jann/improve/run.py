@@ -165,6 +165,7 @@ class Run:
             now.failures,
             self.seconds(),
             strategy,
+            self.process.optimizer_state(now.carry),
         )
 
 

@@ -60,7 +60,7 @@ class Search(Process):
         super().__init__(start, objective, held, seed, launcher)
         self.sign, self.refine, self._given = -1.0 if objective.maximize else 1.0, refine, strategy
         self._first = genome.member(start, 0) if start.population else start
-        self._net, self._memory = objective.enter(start, held, rescale=strategy.bounds is None)
+        self._net, self._memory = objective.enter(start, held, strategy.bounds is None, seed)
         self._frozen = None if held is None else frozen.flat(held)
         if strategy.bounds is not None:  # the start may be returned, so it must be within them too
             state = strategy.suited(start, False).begin(self._first, seed, self._frozen)
@@ -112,6 +112,17 @@ class Search(Process):
         )
 
     def advance(self, stage: Stage, step: int, until: int, target: float) -> Block:
+        lesson = self.objective.next_lesson(step, stage.carry.memory)
+        block = self._generations(stage, step, int(min(until, lesson)), target)
+        if step + len(block.rows) < lesson:
+            return block
+        carry, centre = block.carry.carry, self.leaders(block.carry, final=False)[0]
+        round_ = generation.Round(self.seed, int(lesson), devices.local(carry.memory, self.launcher.mesh))
+        return block._replace(
+            carry=stage._replace(carry=carry._replace(memory=self.objective.remember(round_, centre)))
+        )
+
+    def _generations(self, stage: Stage, step: int, until: int, target: float) -> Block:
         (setup, plan, _), carry, launch = self._at(stage.restarts), stage.carry, self.launcher
         if plan is None:
             pop = self.population(stage)

@@ -160,7 +160,7 @@ class Training(Process):
         self.optimizer, self.callback_every = optimizer, objective.epoch()
         self.sign = -1.0 if objective.maximize and objective.descends_score else 1.0
         self.scores_directly = objective.descends_score and start.population is None
-        self._net, memory = objective.enter(start, held, rescale=True)
+        self._net, memory = objective.enter(start, held, True, seed)
         capacity = int(np.clip(_MOST_LOSSES // (start.population or 1), 1, _MOST_STEPS))
         self._setup = devices.placed(
             Setup(objective, optimizer, frozen.compact(held), seed, memory, capacity), launcher.mesh
@@ -215,6 +215,9 @@ class Training(Process):
 
     def patience(self, period: int) -> int:
         return max(10, math.ceil(200 / period))
+
+    def optimizer_state(self, carry: Member) -> Any:
+        return carry.optimizer
 
     def describe(self) -> dict[str, Any]:
         one = genome.member(self.start, 0) if self.start.population else self.start

@@ -1,6 +1,7 @@
 """What ``evaluate``, ``train`` and ``evolve`` ask of an objective."""
 
 import hashlib
+import math
 from typing import Any, NamedTuple
 
 import jax
@@ -112,16 +113,20 @@ class Objective(Node):
         """The network that a run starts from, with any static facts that the objective adds."""
         return net
 
-    def enter(self, net: Network, held: Network | None, rescale: bool) -> tuple[Network, Any]:
+    def enter(self, net: Network, held: Network | None, rescale: bool, seed: Seed) -> tuple[Network, Any]:
         """The network as the search sees it, and the objective's first memory.
 
         ``held`` marks the values that must not change; without ``rescale``, genes keep their meaning.
         """
         return net, None
 
+    def next_lesson(self, step: int, memory: Any) -> float:
+        """The next generation after ``step`` at whose end the memory changes."""
+        return math.inf
+
     def remember(self, round_: Round, net: Network) -> Any:
-        """The memory after a generation whose leading network is ``net``."""
-        return round_.memory
+        """The memory after such a generation, whose centre is ``net`` as the user sees it. Runs on the host."""
+        raise NotImplementedError
 
     def leave(self, net: Network, memory: Any) -> Network:
         """The network as the user sees it."""

@@ -57,5 +57,5 @@ class Columns(NamedTuple):
         memory = self.scaling(net, held)
         weights = np.asarray(net[0].weights)
         size = np.sqrt(np.mean((self.mean @ weights) ** 2 + self.deviation**2 @ weights**2))
-        fresh = not any(np.any(layer.biases) for layer in net.layers[1:]) and not (held and held[0].weights.any())
+        fresh = scaling.is_fresh(net) and not (held and held[0].weights.any())
         return net if fresh and not _USABLE[0] < size < _USABLE[1] else scaling.unfold(net, memory), memory

@@ -14,6 +14,7 @@ from jann.compute.members import Chunk, Members, rows
 from jann.core import checks, creation, randomness, scaling
 from jann.core.forward import PRECISION, forward
 from jann.core.network import Network
+from jann.core.randomness import Seed
 from jann.metrics.base import Measure, outputs_of
 from jann.metrics.classes import NAMED, Costs, Decisions
 from jann.metrics.custom import CustomLoss, Metric
@@ -76,7 +77,7 @@ class Supervised(Objective):
             raise TypeError(f"loss must be a function loss(logits, y), got {loss!r}")
         self._targets, self._fits = Targets.of(targets), set[Any]()
         self._columns = standardizing.Columns.of(x, inputs) if standardize else None
-        self.x, self.y, self.weights = jax.device_put((inputs, targets, _weights(sample_weight, size)))
+        self.x, self.y, self.weights = jax.device_put((inputs, targets, checked_weights(sample_weight, size)))
         self.count = jax.device_put(np.int32(size))
         self.batch_size = None if batch_size is None else checks.count("batch_size", batch_size)
         self.batch_size = None if (self.batch_size or size) >= size else self.batch_size
@@ -223,7 +224,7 @@ class Supervised(Objective):
             1 if self.batch_size is None else int(np.clip(spread.CACHE // (self.batch_size * self.x.shape[1]), 1, 64))
         )
 
-    def enter(self, net: Network, held: Network | None, rescale: bool) -> tuple[Network, Any]:
+    def enter(self, net: Network, held: Network | None, rescale: bool, seed: Seed) -> tuple[Network, Any]:
         return (net, None) if self._columns is None or not rescale else self._columns.enter(net, held)
 
     def leave(self, net: Network, memory: Any) -> Network:
@@ -248,7 +249,8 @@ def _logits(net: Network, x: jax.Array) -> Any:
     return jax.tree.map(lambda z: z.astype(jnp.promote_types(z.dtype, jnp.float32)), logits)
 
 
-def _weights(sample_weight: Any, size: int) -> np.ndarray:
+def checked_weights(sample_weight: Any, size: int) -> np.ndarray:
+    """A weight for each row, with a mean of 1."""
     if sample_weight is None:
         return np.ones(size, np.float32)
     weights = finite("sample_weight", sample_weight)

@@ -1,0 +1,124 @@
+"""Many episodes side by side, with no work spent on those that have ended.
+
+Episodes advance in stretches. Before each, the ones still going are packed into full groups of lanes,
+and a group takes the whole stretch while its weights and states are in the cache.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from jann.compute.layouts import COLUMNS, nodes_first, on_cpu
+from jann.compute.spread import even_part
+from jann.core.forward import forward
+from jann.core.network import Network
+from jann.core.randomness import Seed
+from jann.envs.pure import PureEnv
+from jann.metrics.classes import first_max
+
+LANES = 128  # episodes in a group on a CPU
+_STRETCH = 16, 128  # the shortest and the longest; in between, half the time so far
+_SPLIT = 24  # an array of up to this many values is carried as one plane for each
+
+
+class Lanes(NamedTuple):
+    """Episodes in progress, on the last axis or two of each array."""
+
+    world: list[Any]  # the state and the observation, as planes
+    seed: Seed
+    total: jax.Array
+    alive: jax.Array
+
+
+def _planes(tree: Any) -> list[Any]:
+    """The leaves, with small ones split into scalars: under ``vmap`` each is then a plain vector."""
+    return [list(leaf.ravel()) if 0 < leaf.size <= _SPLIT and leaf.ndim else leaf for leaf in jax.tree.leaves(tree)]
+
+
+def _whole(planes: list[Any], like: Any) -> Any:
+    leaves, structure = jax.tree.flatten(like)
+    pairs = zip(planes, leaves, strict=True)
+    return structure.unflatten([jnp.stack(p).reshape(leaf.shape) if isinstance(p, list) else p for p, leaf in pairs])
+
+
+def by_member(net: Network, episodes: int) -> bool:
+    """Whether a member's episodes stay together, to share matrix products, or each has a lane of weights."""
+    return not on_cpu() or max(net.sizes[:-1]) > 64 or (episodes >= 4 and net.genes * episodes > 8000)
+
+
+def returns(env: PureEnv, nets: Network, seeds: Seed) -> jax.Array:
+    """The total reward, ``(members, episodes)``, of each member in the episode of each seed."""
+    members, episodes = nets.population or 1, seeds.shape[1]
+    together = by_member(nets, episodes)
+    like = jax.eval_shape(env.begin, seeds[:, 0])
+    world = jax.vmap(lambda seed: _planes(env.begin(seed)), -1, -1)(seeds)
+    first = Lanes(world, seeds, jnp.zeros(episodes), jnp.ones(episodes, bool))
+    lanes = jax.tree.map(lambda a: jnp.broadcast_to(a[..., None, :], (*a.shape[:-1], members, episodes)), first)
+    # A slot is what gets packed: a member with all its episodes, or a single episode.
+    slots, width = members, max(1, 2 * LANES // episodes)
+    if not together:
+        slots, width = members * episodes, LANES
+        lanes = jax.tree.map(lambda a: a.reshape(*a.shape[:-2], slots), lanes)
+    width = even_part(slots, width) if on_cpu() else slots
+
+    def stepper(index: jax.Array) -> Callable[[Any, Lanes], Lanes]:
+        if together:
+            return _stepper(env, jax.tree.map(lambda a: a[index], nets), like, together)
+        return _stepper(env, jax.tree.map(lambda a: jnp.moveaxis(a[index // episodes], 0, -1), nets), like, together)
+
+    if width == slots:
+        step = stepper(jnp.arange(slots))
+
+        def stretch(lanes: Lanes, time: jax.Array, until: jax.Array) -> Lanes:
+            return jax.lax.fori_loop(time, until, step, lanes)
+
+    else:
+
+        def stretch(lanes: Lanes, time: jax.Array, until: jax.Array) -> Lanes:
+            going = lanes.alive.any(-1) if together else lanes.alive
+            order = jnp.argsort(~going)
+
+            def group(number: jax.Array, new: Lanes) -> Lanes:
+                # The last group steps back to fit. It reads the old lanes, so what it repeats comes out the same.
+                index = jax.lax.dynamic_slice_in_dim(order, number * width, width)
+                at = (..., index, slice(None)) if together else (..., index)
+                moved = jax.lax.fori_loop(time, until, stepper(index), jax.tree.map(lambda a: a[at], lanes))
+                return jax.tree.map(
+                    lambda a, b: a.at[at].set(b, unique_indices=True, mode="promise_in_bounds"), new, moved
+                )
+
+            return jax.lax.fori_loop(0, -(-going.sum() // width), group, lanes)
+
+    def advance(loop: tuple[Lanes, jax.Array]) -> tuple[Lanes, jax.Array]:
+        lanes, time = loop
+        until = jnp.minimum(time + jnp.clip(time // 2, *_STRETCH), env.steps)
+        return stretch(lanes, time, until), until
+
+    lanes, _ = jax.lax.while_loop(
+        lambda loop: (loop[1] < env.steps) & loop[0].alive.any(), advance, (lanes, jnp.int32(0))
+    )
+    return lanes.total.reshape(members, episodes)
+
+
+def _stepper(env: PureEnv, nets: Network, like: Any, together: bool) -> Callable[[Any, Lanes], Lanes]:
+    """One step of a group. Its weights have the members first if ``together``, and otherwise the lanes last."""
+    actions = env.actions
+
+    def one(
+        planes: list[Any], action: jax.Array, seed: Seed, time: jax.Array
+    ) -> tuple[list[Any], jax.Array, jax.Array]:
+        action = action if actions.discrete else actions.chosen(action)
+        state, observation, reward, done = env.advance(_whole(planes, like)[0], action, seed, time)
+        return _planes((state, observation)), reward, done
+
+    def step(net: Network, lanes: Lanes, time: jax.Array) -> Lanes:
+        seen = jax.tree.map(lambda plane: plane.astype(net.dtype), lanes.world[-1])
+        outputs = forward(net, seen, COLUMNS, logits=actions.discrete and net[-1].activation == "softmax")[-1]
+        action = first_max(outputs) + actions.first if actions.discrete else nodes_first(outputs)
+        world, reward, done = jax.vmap(one, (-1, -1, -1, None), -1)(lanes.world, action, lanes.seed, time)
+        return Lanes(world, lanes.seed, lanes.total + jnp.where(lanes.alive, reward, 0), lanes.alive & ~done)
+
+    each = jax.vmap(step, (0, -2, None), -2) if together else step
+    return lambda time, lanes: each(nets, lanes, time)
