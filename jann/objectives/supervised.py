@@ -217,7 +217,8 @@ class Supervised(Objective):
         return jax.vmap(lambda out: measure.score(out, y, weights), 1)(outputs).astype(parts.dtype)
 
     def loss(self, net: Network, draw: Batch) -> jax.Array:
-        return self._sums(self.criterion, net, *self._arranged(net, draw), draw.weights) / draw.count
+        sums = self._sums(self.criterion, net, *self._arranged(net, draw), draw.weights)
+        return self.criterion.total(sums / draw.count)
 
     def lookahead(self) -> int:
         return (
