@@ -176,7 +176,7 @@ def clicks() -> None:
         "25-8-3": Session(examples=threshold.letters("TLX", copies=4, flips=2, key=0), key=0),
         "784-128-10": Session(threshold.create((28, 28), 128, 10, key=0), key=0),
     }
-    messages = {"Open": {}, "Input box": {"action": "set_input", "index": 0}}
+    messages = {"First picture": {}, "Input box": {"action": "set_input", "index": 0}}
     messages |= {"+ on a weight": {"action": "nudge", "sign": 1}, "Learn": {"action": "learn_one"}}
 
     def timed(session: Session, message: dict[str, Any]) -> str:

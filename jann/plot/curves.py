@@ -31,11 +31,12 @@ def history(result: Any, *, ax: Any = None, x: str = "step", label: str | None =
     (line,) = ax.plot(along, best, label=label or "best", marker="o" if len(along) == 1 else None, zorder=3)
     colour = line.get_color()
     if (spread > 0).any():
+        # The band ends at the best score, because no member lies beyond it.
+        low = np.where(best < mean, np.fmax(mean - spread, best), mean - spread)
+        high = np.where(best > mean, np.fmin(mean + spread, best), mean + spread)
         # Unlike a line, a filled shape is not simplified when drawn: keep the outline of each stretch of steps.
         starts = np.arange(0, len(along), -(-len(along) // _MOST_POINTS))
-        low, high = np.fmin.reduceat(mean - spread, starts), np.fmax.reduceat(mean + spread, starts)
-        if log:  # no member is below the best, and the band must not run off to minus infinity
-            low = np.where(low > 0, low, np.fmin.reduceat(np.fmin(best, mean), starts))
+        low, high = np.fmin.reduceat(low, starts), np.fmax.reduceat(high, starts)
         ax.fill_between(along[starts], low, high, color=colour, alpha=0.15, lw=0, label=None if label else "spread")
         ax.plot(along, mean, color=colour, alpha=0.6, lw=0.8, label=None if label else "mean")
     if (measured := np.isfinite(validation)).any():
@@ -47,5 +48,5 @@ def history(result: Any, *, ax: Any = None, x: str = "step", label: str | None =
     if log:
         ax.set_yscale("log")
     ax.spines[["top", "right"]].set_visible(False)
-    ax.legend(frameon=False, loc="lower right" if getattr(result, "maximize", False) else "upper right")
+    ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     return ax

@@ -59,7 +59,8 @@ def input_off(net: Network) -> float:
 
 def output_off(net: Network) -> float:
     """The value of an output that is not wanted."""
-    return activation_of(net, -1).low if output_kind(net) == "switch" else 0.0
+    activation = activation_of(net, -1)
+    return activation.low if output_kind(net) == "switch" else float(np.clip(0, activation.low, activation.high))
 
 
 def hits(net: Network, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:

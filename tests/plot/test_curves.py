@@ -20,6 +20,7 @@ def test_lines_band_and_validation(ax):
     best, mean, validation = (line.get_xydata().tolist() for line in ax.lines)
     assert best[1] == [20, 0.5] and mean[1] == [20, 1] and validation == [[20, 1.5], [40, 0.75]]
     assert {y for x, y in ax.collections[0].get_paths()[0].vertices if x == 10} == {1.75, 2.25}
+    assert ax.collections[0].get_paths()[0].vertices[:, 1].min() == 0.25  # never beyond the best
     assert legend(ax) == ["best", "spread", "mean", "validation"]
 
 

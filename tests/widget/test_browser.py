@@ -99,7 +99,7 @@ def run_cell(page, index):
 
 def test_a_lesson_in_jupyterlab(page, lab):
     page.goto(lab)
-    expect(page.locator('.jp-Notebook-ExecutionIndicator[data-status="idle"]')).to_be_visible()
+    expect(page.get_by_text("| Idle")).to_be_visible()
     run_cell(page, 0)
     expect(button(page, "Input 12")).to_be_visible()
     button(page, "Input 12").click()

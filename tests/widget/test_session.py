@@ -72,12 +72,12 @@ def test_constraints_are_switched_on_the_same_weights():
 
 
 def test_any_network_opens_and_keeps_its_kind():
-    net = jann.create(3, 5, 4, 2, hidden=["relu", "sin"], bounds=(0, 10), key=0)
+    net = jann.create(3, 5, 4, 2, hidden=["relu", "sin"], bounds=(2, 10), key=0)
     session = Session(net)
     view = session.handle("set_input", index=2, value=-2.5)
     shown = [float(label) for label in view["layers"][-1]["labels"]]
     np.testing.assert_allclose(shown, jann.runner(net, [0, 0, -2.5]), atol=0.006)
-    assert view["fields"] == [0, 0, -2.5] and view["wanted"]["kind"] == "number"
+    assert view["fields"] == [0, 0, -2.5] and view["wanted"]["values"] == [2, 2]
     session.handle("rebuild")
     assert repr(session.state.net) == repr(net) and not np.array_equal(genome(session), jann.reader(net))
 
