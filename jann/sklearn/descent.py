@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
+from jax.flatten_util import ravel_pytree
 
 from jann.compute.node import Node
 from jann.core.network import Network
@@ -62,7 +63,7 @@ class Adam(Node):
     @staticmethod
     def fresh(net: Network) -> optax.ScaleByAdamState:
         """The state before the first step, made on the host, where it needs no compiling."""
-        zeros = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), net)
+        zeros = np.zeros(net.genes, net.dtype)
         return optax.ScaleByAdamState(np.zeros((), np.int32), zeros, zeros)
 
     def init(self, params: Any) -> Any:
@@ -70,5 +71,6 @@ class Adam(Node):
 
     def update(self, gradient: Any, state: Any, params: Any = None) -> tuple[Any, Any]:
         rate = self.rate * (1 - (state.count / self.steps) ** 2)
-        updates, state = _ADAM.update(gradient, state)
-        return jax.tree.map(lambda update: -rate.astype(update.dtype) * update, updates), state
+        flat, unravel = ravel_pytree(gradient)  # one array takes fewer kernels to compile than one for each layer
+        updates, state = _ADAM.update(flat, state)
+        return unravel(-rate.astype(flat.dtype) * updates), state

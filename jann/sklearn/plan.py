@@ -1,7 +1,6 @@
 """An estimator's settings, checked, and the runs of ``train`` and ``evolve`` that they stand for."""
 
 import math
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +11,6 @@ from jann.improve.evolve import evolve
 from jann.improve.result import Result
 from jann.improve.train import train
 from jann.metrics.custom import Metric
-from jann.objectives.evaluate import evaluate
 from jann.objectives.supervised import Supervised
 from jann.sklearn.descent import Adam, penalized
 from jann.sklearn.rows import Table, padded_length
@@ -73,28 +71,28 @@ class Plan(NamedTuple):
 
         if weights is None and np.ptp(table.weights):
             raise TypeError("with sample or class weights, a Metric's function must be fn(outputs, y, sample_weight)")
+        searched = objective(_WHOLE_ROWS, metric) if self.method != "gradient" or metric is not None else None
+        if searched is not None:
+            searched.check(net)  # a bad metric fails before any work
         if self.method != "evolution":
             descended = objective(_BATCH if self.partial or rows > _WHOLE_ROWS else None, None)
             results.append(_finished(self._train(net, state, descended, key)))
             net = results[-1].network
             state = Adam.fresh(net) if results[-1].stop == "diverged" else results[-1].optimizer_state
-        if self.method != "gradient":
-            searched, fresh = objective(_WHOLE_ROWS, metric), self.method == "evolution"
-            generations = self.generations or (300 if fresh else 100)
-            generations = min(generations, _PARTIAL_GENERATIONS) if self.partial else generations
-            strategy = self.strategy or LowRankES(128, 0.05, learning_rate=0.03 if fresh else 0.003)
-            results.append(
-                _finished(evolve(net, searched, strategy, generations=generations, key=key, progress=self.verbose))
-            )
+        if searched is not None and self.method != "gradient":
+            results.append(_finished(self._evolve(net, searched, key)))
         return results[-1].network, state, results
+
+    def _evolve(self, net: Network, objective: Supervised, key: int) -> Result:
+        rate, generations = (0.03, 300) if self.method == "evolution" else (0.003, 100)
+        generations = min(self.generations or generations, _PARTIAL_GENERATIONS if self.partial else math.inf)
+        strategy = self.strategy or LowRankES(128, 0.05, learning_rate=rate)
+        return evolve(net, objective, strategy, generations=int(generations), key=key, progress=self.verbose)
 
     def _train(self, net: Network, state: Any, objective: Supervised, key: int) -> Result:
         steps = self._steps(net, objective)
         adam: Any = Adam(self._rate(net, objective), math.inf if self.partial else steps, state)
-        with ThreadPoolExecutor(1) as pool:
-            if not self.partial:  # train ends by scoring its network: have that compiled while its steps are
-                pool.submit(evaluate, net, objective, key=key)
-            return train(net, objective, adam, steps=steps, key=key, progress=self.verbose)
+        return train(net, objective, adam, steps=steps, key=key, progress=self.verbose)
 
     def _steps(self, net: Network, objective: Supervised) -> int:
         epoch = objective.epoch()
