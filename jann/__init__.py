@@ -24,6 +24,7 @@ from jann.objectives.functions import Fitness, Loss
 from jann.objectives.supervised import Supervised
 from jann.objectives.tournament import Tournament
 from jann.threshold import nudge
+from jann.widget import playground
 
 if TYPE_CHECKING:
     from jann import export, plot, sklearn

@@ -21,6 +21,7 @@ class Cost(NamedTuple):
     values: int  # numbers held at once
     work: int  # elementwise operations, about ten to a nanosecond on a CPU core
     fewest: int = 1  # members that a chunk should have, even if they outgrow the cache
+    looped: bool = False  # the work is a loop of small operations, which XLA runs on one core
 
     def sharing_inputs(self, net: Network) -> "Cost":
         """With chunks wide enough that their first layers make one good product with the same inputs."""
@@ -40,15 +41,15 @@ class Survey(NamedTuple):
     uses_key: bool  # whether it reads its second argument
 
 
-def _operations(equation: Any, trips: int = 1) -> Iterator[tuple[int, float]]:
-    """The size and the work of each operation in an equation."""
+def _operations(equation: Any, trips: int = 1) -> Iterator[tuple[int, float, bool]]:
+    """The size and the work of each operation in an equation, and whether it is in a loop."""
     size = sum(math.prod(getattr(var.aval, "shape", ())) for var in equation.outvars)
     name, inner = equation.primitive.name, list(jaxprs_in_params(equation.params))
     if name == "dot_general":
         depth = math.prod(equation.invars[0].aval.shape[axis] for axis in equation.params["dimension_numbers"][0][0])
-        yield size, trips * size * (1 + depth * PRODUCT)
+        yield size, trips * size * (1 + depth * PRODUCT), trips > 1
     else:
-        yield size, 0 if inner else trips * size
+        yield size, 0 if inner else trips * size, trips > 1
     trips *= _UNKNOWN_TRIPS if name == "while" else equation.params.get("length", 1)
     for jaxpr in inner:
         for nested in jaxpr.eqns:
@@ -73,7 +74,8 @@ def _survey(arguments: Arguments) -> Survey:
     jaxpr = jax.make_jaxpr(arguments.bind(_apply))(*arguments.numbers).jaxpr
     split = first.num_leaves
     operations = [pair for equation in dependents(jaxpr, jaxpr.invars[:split]) for pair in _operations(equation)]
-    cost = Cost(max((size for size, _ in operations), default=1), int(sum(work for _, work in operations)))
+    sizes, work, looped = zip((1, 0, False), *operations, strict=True)
+    cost = Cost(max(sizes), int(sum(work)), looped=any(looped))
     return Survey(cost, any(True for _ in dependents(jaxpr, jaxpr.invars[split : split + second.num_leaves])))
 
 

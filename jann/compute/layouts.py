@@ -50,7 +50,9 @@ class Columns(Layout):
             return [sum((v * weights[i, j] for i, v in enumerate(planes)), biases[j]) for j in range(outputs)]
         if weights.ndim > 2 or (on_cpu() and inputs <= NARROW):
             return sum((values[i][None] * weights[i][rows] for i in range(inputs)), biases[rows])
-        return jnp.tensordot(weights, nodes_first(values), (0, 0), precision=PRECISION) + biases[rows]
+        # Without the barrier, JAX 0.12 hands the whole network to a library that runs it more slowly.
+        values = jax.lax.optimization_barrier(nodes_first(values))
+        return jnp.tensordot(weights, values, (0, 0), precision=PRECISION) + biases[rows]
 
     def activate(self, activation: Activation, sums: Any) -> Any:
         if not activation.elementwise:
@@ -65,23 +67,30 @@ COLUMNS = Columns()
 
 
 @dataclasses.dataclass
-class LowRank(Columns):
-    """A member whose weights are ``centre + outer(a, b)``, run as ``x @ centre + (x @ a) * b``.
+class Mirrored(Columns):
+    """A member whose weights are ``centre + sign·change``, run as ``x @ centre + sign·(x @ change)``.
 
-    Under ``vmap`` the first product is one for all members, and the member's own weights are never read.
+    A change is a matrix, or the ``(a, b)`` of ``outer(a, b)``, for which ``x @ change`` is ``(x @ a)·b``.
+    In the first layer, ``vmap`` makes one product with the centre serve all members, and one with the change
+    serve a pair. The member's own weights are never read.
     """
 
     centre: Network
-    factors: list[tuple[jax.Array, jax.Array]]
+    changes: list[Any]
+    sign: jax.Array
 
     def affine(self, net: Network, index: int, values: Any) -> Any:
-        weights, (a, b) = self.centre[index - 1].weights, self.factors[index - 1]
-        if weights.size <= (PLANES if index == 1 else SHARED):
+        weights, change = self.centre[index - 1].weights, self.changes[index - 1]
+        low_rank = isinstance(change, tuple)
+        if not (len(weights) > NARROW and weights.size > PLANES if index == 1 else low_rank and weights.size > SHARED):
             return super().affine(net, index, values)
         values = nodes_first(values)
         rows = (...,) + (None,) * (values.ndim - 1)
-        shared, own = (jnp.tensordot(w, values, (0, 0), precision=PRECISION) for w in (weights, a))
-        return shared + b[rows] * own[None] + net[index].biases[rows]
+        shared, own = (
+            jnp.tensordot(w, values, (0, 0), precision=PRECISION) for w in (weights, change[0] if low_rank else change)
+        )
+        own = (self.sign * change[1])[rows] * own[None] if low_rank else self.sign * own
+        return shared + own + net[index].biases[rows]
 
 
 def hinted(net: Network, layout: Layout) -> Network:

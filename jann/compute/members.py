@@ -1,14 +1,18 @@
 """Populations that are built one chunk at a time."""
 
+import dataclasses
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
-from jann.compute.layouts import COLUMNS, LowRank, hinted
+from jann.compute.layouts import COLUMNS, Mirrored, hinted
 from jann.compute.node import Node
-from jann.core.network import Network
+from jann.core.network import Layer, Network
+
+_SIGNS = np.array([1, -1])
 
 
 class Chunk(NamedTuple):
@@ -17,22 +21,49 @@ class Chunk(NamedTuple):
     Attributes:
         nets: The members, with their true weights.
         index: Their places in the population.
-        centre: With ``factors``, the network that they are rank-1 changes of.
-        factors: For each weight matrix, the members' ``(a, b)``.
+        centre: If they are mirrored pairs, the network that they are changes of.
+        changes: Then, for each weight matrix, each pair's change: see :class:`Mirrored`.
     """
 
     nets: Network
     index: jax.Array
     centre: Network | None = None
-    factors: list[tuple[jax.Array, jax.Array]] | None = None
+    changes: Any = None
 
-    def map(self, function: Callable[..., Any], *per_member: Any) -> Any:
+    @classmethod
+    def mirrored(cls, centre: Network, changes: list[tuple[Any, jax.Array]], first: Any) -> "Chunk":
+        """The members ``centre ± change`` from member ``first`` on, given each layer's weights' and biases' changes."""
+        changes = jax.tree.map(lambda change: change.astype(centre.dtype), changes)
+
+        def both(leaf: jax.Array, change: Any) -> jax.Array:
+            change = change[0][:, :, None] * change[1][:, None] if isinstance(change, tuple) else change
+            signs = _SIGNS.astype(leaf.dtype).reshape(1, 2, *(1,) * leaf.ndim)
+            return (leaf[None, None] + signs * change[:, None]).reshape(-1, *leaf.shape)
+
+        weights, biases = map(list, zip(*changes, strict=True))
+        parts = zip(centre, [*weights, None], [None, *biases], strict=True)
+        layers = [
+            Layer(w if w is None else both(old.weights, w), b if b is None else both(old.biases, b), old.activation)
+            for old, w, b in parts
+        ]
+        nets = dataclasses.replace(centre, layers=tuple(layers))
+        return cls(nets, first + jnp.arange(2 * len(biases[0])), centre, weights)
+
+    def map(self, function: Callable[[Network], jax.Array]) -> jax.Array:
         """``vmap`` a function of one member over the chunk; ``runner`` takes the fast way inside it."""
+        centre = self.centre
+        if centre is None:
+            return jax.vmap(lambda net: function(hinted(net, COLUMNS)))(self.nets)
 
-        def one(net: Network, factors: Any, *rest: Any) -> Any:
-            return function(hinted(net, COLUMNS if self.centre is None else LowRank(self.centre, factors)), *rest)
+        def pair(nets: Network, changes: Any) -> jax.Array:
+            return jax.vmap(lambda net, sign: function(hinted(net, Mirrored(centre, changes, sign))))(
+                nets, _SIGNS.astype(centre.dtype)
+            )
 
-        return jax.vmap(one)(self.nets, self.factors, *per_member)
+        results = jax.vmap(pair)(
+            jax.tree.map(lambda leaf: leaf.reshape(-1, 2, *leaf.shape[1:]), self.nets), self.changes
+        )
+        return results.reshape(-1, *results.shape[2:])
 
 
 def rows(tree: Any, start: Any, count: int) -> Any:

@@ -19,7 +19,8 @@ from jann.compute.programs import Arguments
 CACHE = 2**17  # numbers in a chunk's widest array, for a CPU core's cache
 _CPU_MEMORY = 2**24  # the same, when wider chunks make better matrix products
 _ACCELERATOR_MEMORY = 2**27  # the same on an accelerator, where only memory matters
-_WORTH_A_THREAD = 3_000_000  # operations; handing work to a thread costs about as long as a third of them
+# The operations that repay handing a share to a thread. XLA itself splits large operations over cores, if less well.
+_WORTH_A_THREAD, _WORTH_A_THREAD_IN_LOOPS = 15_000_000, 3_000_000
 
 
 class Plan(NamedTuple):
@@ -57,10 +58,13 @@ def plan(size: int, cost: Cost, mesh: Mesh | None, *, threads: bool = True, whol
     if mesh is not None:
         shares = mesh.size
     elif threads and on_cpu():
-        shares = max(1, min(cores(), size, size * cost.work // _WORTH_A_THREAD))
+        shares = max(
+            1, min(cores(), size, size * cost.work // (_WORTH_A_THREAD_IN_LOOPS if cost.looped else _WORTH_A_THREAD))
+        )
     most = _ACCELERATOR_MEMORY // cost.values
     if on_cpu():
-        most = max(CACHE // cost.values, min(cost.fewest, _CPU_MEMORY // cost.values))
+        cache = CACHE if shares > 1 or cost.looped else 2 * CACHE * cores()
+        most = max(cache // cost.values, min(cost.fewest, _CPU_MEMORY // cost.values))
     return Plan(size, even_part(-(-size // shares), most), shares, mesh)
 
 

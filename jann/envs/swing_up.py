@@ -1,5 +1,6 @@
 """Cart-pole swing-up, with the equations and constants of EvoJAX (Tang, Tian and Ha 2022)."""
 
+import functools
 import math
 from typing import Any
 
@@ -15,6 +16,22 @@ TRACK = 2.4  # half its length
 POLE_LENGTH = 0.6
 TIME_STEP = 0.01
 _POLE_MASS, _TOTAL_MASS, _FRICTION, _GRAVITY, _FORCE = 0.5, 1.0, 0.1, 9.82, 10.0
+
+
+def _cos_sin(angle: Any) -> tuple[jax.Array, jax.Array]:
+    """To float32 rounding, by Taylor series: JAX before 0.12 spends half a step in its own, which doesn't vectorise."""
+    angle = jnp.asarray(angle)
+    if angle.dtype != jnp.float32:
+        return jnp.cos(angle), jnp.sin(angle)
+    turns = jnp.round(angle * (1 / math.pi))
+    rest = angle - turns * 3.140625 - turns * (math.pi - 3.140625)  # the first product is exact
+    sign = 1 - 2 * (turns - 2 * jnp.floor(turns / 2))
+
+    def series(first: int) -> jax.Array:
+        terms = [(-1) ** k / math.factorial(2 * k + first) for k in reversed(range(7))]
+        return sign * functools.reduce(lambda total, term: total * rest**2 + term, terms[1:], jnp.float32(terms[0]))
+
+    return series(0), rest * series(1)
 
 
 class SwingUp(PureEnv):
@@ -41,7 +58,7 @@ class SwingUp(PureEnv):
     @staticmethod
     def at(x: Any, v: Any, angle: Any, spin: Any) -> tuple[Any, Any]:
         """The state and observation for a position, a velocity, an angle and an angular velocity."""
-        cos, sin = jnp.cos(angle), jnp.sin(angle)
+        cos, sin = _cos_sin(angle)
         return (x, v, angle, spin, cos, sin), jnp.stack([x, v, cos, sin, spin])
 
     def step(self, state: Any, action: jax.Array, key: Any = None) -> tuple[Any, Any, Any, Any]:
@@ -55,4 +72,4 @@ class SwingUp(PureEnv):
             x + TIME_STEP * v, v + TIME_STEP * dv, angle + TIME_STEP * spin, spin + TIME_STEP * dspin
         )
         x, cos = state[0], state[4]
-        return state, observation, (cos + 1) / 2 * jnp.cos(x * (math.pi / (2 * TRACK))), jnp.abs(x) > TRACK
+        return state, observation, (cos + 1) / 2 * _cos_sin(x * (math.pi / (2 * TRACK)))[0], jnp.abs(x) > TRACK

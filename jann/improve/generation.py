@@ -1,5 +1,6 @@
 """One generation in compiled code: ask, score, tell."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -11,13 +12,13 @@ from jann.compute.members import Chunk, Members
 from jann.compute.programs import Program
 from jann.compute.spread import Plan
 from jann.core import genome
-from jann.core.network import Layer, Network
+from jann.core.network import Network
 from jann.core.randomness import Seed
 from jann.improve.refine import Refine
 from jann.objectives.base import Objective, Round
 from jann.strategies import base
 from jann.strategies.base import State, Strategy
-from jann.strategies.low_rank_es import LowRankES
+from jann.strategies.distribution import GradientStyle
 
 MOST_STEPS = 1024  # in a block
 
@@ -31,7 +32,7 @@ class Setup(NamedTuple):
     seed: Seed
     refine: Refine | None
     held: Any
-    factored: bool  # whether members are run from LowRankES's factors
+    paired: bool  # whether members are built and run as mirrored pairs; a plan then counts pairs
 
     def network(self, genomes: jax.Array) -> Network:
         return genome.writer(self.net, genomes)
@@ -53,23 +54,19 @@ class Asked(Members):
 
     def take(self, start: Any, count: int) -> Chunk:
         setup, strategy, index = self.setup, self.setup.strategy, start + jnp.arange(count)
-        if not (setup.factored and isinstance(strategy, LowRankES)):
-            return Chunk(setup.network(self.state.genes.express(strategy.sample(self.state, index))), index)
-        centre, changes = setup.network(strategy.mean(self.state)), strategy.factors(self.state, index)
-        layers, factors = [], []
-        for place, layer in enumerate(centre):
-            held = Layer(False, False) if setup.held is None else setup.held[place]
-            weights = biases = None
-            if layer.weights is not None:
-                a, b = changes[place][0], changes[place][1] * (0 if held.weights else 1)
-                factors.append((a.astype(centre.dtype), b.astype(centre.dtype)))
-                weights = (layer.weights[None] + a[:, :, None] * b[:, None]).astype(centre.dtype)
-            if layer.biases is not None:
-                biases = (layer.biases[None] + changes[place - 1][2] * (0 if held.biases else 1)).astype(centre.dtype)
-            layers.append(Layer(weights, biases, layer.activation))
-        return Chunk(
-            Network(tuple(layers), centre.bounds, centre.fixed_biases, centre.nonnegative), index, centre, factors
-        )
+        return Chunk(setup.network(self.state.genes.express(strategy.sample(self.state, index))), index)
+
+    def take_pairs(self, first: Any, count: int) -> Chunk:
+        """Build ``count`` mirrored pairs, in a form that ``runner`` can take short cuts with."""
+        setup, strategy, held = self.setup, self.setup.strategy, self.setup.held
+        assert isinstance(strategy, GradientStyle)
+        changes = strategy.changes(self.state, first, count, setup.net)
+        if held is not None:
+            frozen = [(before.weights, layer.biases) for before, layer in itertools.pairwise(held)]
+            changes = jax.tree.map(
+                lambda still, change: jax.tree.map(jnp.zeros_like, change) if still else change, frozen, changes
+            )
+        return Chunk.mirrored(setup.network(strategy.mean(self.state)), changes, 2 * first)
 
 
 def _scorer(setup: Setup, carry: Carry, step: jax.Array) -> Callable[[Any, int], tuple[jax.Array, jax.Array | None]]:
@@ -78,10 +75,10 @@ def _scorer(setup: Setup, carry: Carry, step: jax.Array) -> Callable[[Any, int],
     draw = objective.draw(round_, members)
 
     def run(start: Any, count: int) -> tuple[jax.Array, jax.Array | None]:
-        chunk = members.take(start, count)
+        chunk = members.take_pairs(start, count) if setup.paired else members.take(start, count)
         if setup.refine is not None:
             chunk = Chunk(jax.vmap(lambda net: setup.refined(round_, net))(chunk.nets), chunk.index)
-        scores = objective.scores(chunk, draw)
+        scores = objective.scores(chunk, draw).reshape(count, -1)
         return -scores if objective.maximize else scores, genome.reader(
             chunk.nets
         ) if setup.refine and setup.refine.inherit else None
@@ -95,7 +92,7 @@ def learn(
 ) -> tuple[Carry, jax.Array]:
     """Tell the strategy. Gives the new carry, and a row of best, mean, spread and failures."""
     objective, strategy, old = setup.objective, setup.strategy, carry.state
-    losses = jnp.asarray(losses, old.best_loss.dtype)
+    losses = jnp.asarray(losses, old.best_loss.dtype).ravel()
     if objective.noisy:  # an earlier score may have been luck, so each generation has a best of its own
         old = old._replace(best_loss=jnp.full_like(old.best_loss, jnp.inf))
     state, valid = base.tell(strategy, old, losses, keys, genomes), jnp.isfinite(losses)

@@ -21,6 +21,7 @@ from jann.improve.refine import Refine
 from jann.objectives.base import Objective, digest
 from jann.objectives.evaluate import score
 from jann.strategies.base import Strategy
+from jann.strategies.distribution import GradientStyle
 from jann.strategies.foreign import Foreign
 from jann.strategies.low_rank_es import LowRankES
 from jann.strategies.ranking import host_losses
@@ -72,14 +73,15 @@ class Search(Process):
         objective, held, mesh = self.objective, frozen.compact(self.held), self.launcher.mesh
         if isinstance(strategy, Foreign):
             strategy = strategy.sized(self._net, self._frozen)
-        whole_arrays = all(isinstance(mask, bool) for mask in jax.tree.leaves(held))
-        factored = isinstance(strategy, LowRankES) and strategy.bounds is None and whole_arrays and self.refine is None
-        setup = Setup(objective, strategy, self._first, self.seed, self.refine, held, factored)
+        low_rank = isinstance(strategy, LowRankES) and all(isinstance(mask, bool) for mask in jax.tree.leaves(held))
+        paired = isinstance(strategy, GradientStyle) and strategy.paired and (low_rank or held is None)
+        paired &= strategy.bounds is None and self.refine is None and not objective.builds_members
+        setup = Setup(objective, strategy, self._first, self.seed, self.refine, held, paired)
         if not objective.compiled:
             return setup._replace(objective=objective.without_data()), None, 0
         cost = objective.cost(template(self._first), batch=True)
-        if factored and not objective.builds_members:
-            cost = cost._replace(work=int(cost.work * row_work(self._first, True) / row_work(self._first)), fewest=16)
+        if paired and low_rank:
+            cost = cost._replace(work=int(cost.work * row_work(self._first, True) / row_work(self._first)), fewest=8)
         else:
             cost = cost._replace(values=max(cost.values, self._first.genes), work=cost.work + 10 * self._first.genes)
         if self.refine is not None:
@@ -87,7 +89,13 @@ class Search(Process):
                 values=cost.values + 4 * self._first.genes, work=cost.work * (1 + 3 * self.refine.steps)
             )
         # Threads cost a generation two more trips through Python than they cost an evaluation.
-        plan = spread.plan(strategy.population, cost._replace(work=cost.work // 2), mesh, whole=objective.batched)
+        unit = 1 + paired
+        plan = spread.plan(
+            strategy.population // unit,
+            cost._replace(values=unit * cost.values, work=unit * cost.work // 2),
+            mesh,
+            whole=objective.batched,
+        )
         return devices.placed(setup, mesh), plan, cost.work * strategy.population
 
     def _at(self, restarts: int) -> tuple[Setup, Any, int]:

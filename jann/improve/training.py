@@ -168,7 +168,7 @@ class Training(Process):
         if start.population:
             cost = objective.cost(template(start), batch=True)
             # A block is many steps, each some three times an evaluation, with the optimiser's state beside the weights.
-            cost = cost._replace(values=cost.values + 4 * start.genes, work=300 * cost.work, fewest=1)
+            cost = cost._replace(values=cost.values + 4 * start.genes, work=300 * cost.work, fewest=1, looped=True)
             self._plan = spread.plan(start.population, cost, launcher.mesh)
 
     def begin(self, restarts: int) -> Member:

@@ -19,7 +19,7 @@ from jann.envs.pure import Episode, PureEnv
 from jann.objectives import observations
 from jann.objectives.base import Objective, Round, digest, name_of
 
-_JUDGED_EPISODES, _JUDGED_ON_HOST = 16, 4  # in each of a judge's draws
+_JUDGED_EPISODES, _JUDGED_ON_HOST = 32, 4  # in each of a judge's draws
 
 
 def _environment(env: Any, steps: int | None, actions: Any) -> PureEnv | Gymnasium:
@@ -107,7 +107,9 @@ class Control(Objective):
 
     def cost(self, net: Network, batch: bool) -> Cost:
         # Only one group of lanes is in the cache at a time, so a chunk can be large; it gives more to pack from.
-        return Cost(self.episodes * max(net.sizes), int(self.episodes * self.env.steps * (row_work(net) + 30)), 1024)
+        return Cost(
+            self.episodes * max(net.sizes), int(self.episodes * self.env.steps * (row_work(net) + 30)), 1024, True
+        )
 
     def draw(self, round_: Round, members: Members | None) -> tuple[Seed, Any]:
         return _seeds(round_.fresh(), self.episodes), round_.memory

@@ -26,6 +26,7 @@ from jann.objectives.table import Targets, finite
 _BLOCK = 2**15  # numbers in a member's widest layer, for one block of rows on a CPU
 _ACCELERATOR_BLOCK = 2**22
 _FEWEST_ROWS = 256
+_VECTOR = 16
 
 
 class Batch(NamedTuple):
@@ -159,9 +160,10 @@ class Supervised(Objective):
         return -(-int(self.count) // self.batch_size) if self.batch_size else 1
 
     def _block(self, net: Network, size: int) -> int:
-        return spread.even_part(
-            size, max(_FEWEST_ROWS, (_BLOCK if on_cpu() else _ACCELERATOR_BLOCK) // max(net.sizes[1:]))
-        )
+        """The rows to score at once. They fill whole vector registers, as a remainder would run one by one."""
+        most = (_BLOCK if on_cpu() else _ACCELERATOR_BLOCK) // max(net.sizes[1:])
+        block = spread.even_part(size, max(_FEWEST_ROWS, most))
+        return block if block < _VECTOR / 2 else -(-block // _VECTOR) * _VECTOR
 
     def cost(self, net: Network, batch: bool) -> Cost:
         size = (batch and self.batch_size) or len(self.x)
@@ -189,14 +191,13 @@ class Supervised(Objective):
             return x, y.astype(jnp.int32) if self.whole else y
         return x, y.reshape(len(y), -1).astype(jnp.promote_types(net.dtype, jnp.float32)).T
 
-    def _sums(self, measure: Measure, net: Network, x: jax.Array, y: jax.Array, weights: jax.Array) -> jax.Array:
-        values = measure.rows(net, _logits(net, x), y)
-        # As a product, since XLA would not vectorise a sum that is fused with the network.
-        return jnp.matmul(values, weights.astype(values.dtype), precision=PRECISION)
-
     def scores(self, chunk: Chunk, draw: Batch) -> jax.Array:
-        measure, size = self.metric or self.criterion, len(draw.x)
-        block = self._block(chunk.nets, size)
+        measure, given = self.metric or self.criterion, len(draw.x)
+        block = self._block(chunk.nets, given)
+        size, whole = max(given, block), draw
+        if size > given:
+            x, y = (jnp.concatenate([a, jnp.repeat(a[:1], size - given, 0)]) for a in draw[:2])
+            draw = Batch(x, y, jnp.pad(draw.weights, (0, size - given)), draw.count)
 
         def on_block(first: Any) -> jax.Array:
             start = jnp.minimum(first, size - block)
@@ -207,17 +208,19 @@ class Supervised(Objective):
             if isinstance(measure, Metric):
                 return chunk.map(lambda net: nodes_first(outputs_of(net, _logits(net, x))))
             weights = jnp.where(start + jnp.arange(block) < first, 0, batch.weights)
-            return chunk.map(lambda net: self._sums(measure, net, x, y, weights))
+            return _weighted(chunk.map(lambda net: measure.rows(net, _logits(net, x), y)), weights)
 
         parts = on_block(0)[None] if block == size else jax.lax.map(on_block, jnp.arange(0, size, block))
         if not isinstance(measure, Metric):
             return jax.vmap(measure.total)(parts.sum(0) / draw.count)
-        outputs = spread.trimmed(jnp.moveaxis(parts, -1, 1), size)
-        y, weights = self._arranged(chunk.nets, draw)[1].T, draw.weights if self.weighted else None
+        outputs = spread.trimmed(jnp.moveaxis(parts, -1, 1), size)[:given]
+        y, weights = self._arranged(chunk.nets, whole)[1].T, whole.weights if self.weighted else None
         return jax.vmap(lambda out: measure.score(out, y, weights), 1)(outputs).astype(parts.dtype)
 
     def loss(self, net: Network, draw: Batch) -> jax.Array:
-        sums = self._sums(self.criterion, net, *self._arranged(net, draw), draw.weights)
+        x, y = self._arranged(net, draw)
+        values = self.criterion.rows(net, _logits(net, x), y)
+        sums = jnp.matmul(values, draw.weights.astype(values.dtype), precision=PRECISION)
         return self.criterion.total(sums / draw.count)
 
     def lookahead(self) -> int:
@@ -248,6 +251,12 @@ def _logits(net: Network, x: jax.Array) -> Any:
     """Logits with the rows last, in at least float32."""
     logits = forward(net, x, net._layout or COLUMNS, logits=True)[-1]
     return jax.tree.map(lambda z: z.astype(jnp.promote_types(z.dtype, jnp.float32)), logits)
+
+
+def _weighted(values: jax.Array, weights: jax.Array) -> jax.Array:
+    """Sums over rows, as one plain product: XLA would not vectorise a sum that is fused with the network."""
+    flat = jax.lax.optimization_barrier(values.reshape(-1, len(weights)))
+    return jnp.matmul(flat, weights.astype(values.dtype), precision=PRECISION).reshape(values.shape[:-1])
 
 
 def checked_weights(sample_weight: Any, size: int) -> np.ndarray:

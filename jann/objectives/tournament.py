@@ -48,8 +48,8 @@ class Tournament(Objective):
         self.every = checks.count("every", every)
 
     def cost(self, net: Network, batch: bool) -> Cost:
-        values, work, _ = survey(_trial, net, any_key(), self.play).cost
-        return Cost(values, work * (self.rivals + batch * self.champions))
+        cost = survey(_trial, net, any_key(), self.play).cost
+        return cost._replace(work=cost.work * (self.rivals + batch * self.champions))
 
     def draw(self, round_: Round, members: Members | None) -> Field:
         assert members is not None

@@ -1,16 +1,21 @@
 """What the strategies that move a normal distribution share."""
 
+import itertools
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import optax
 
-from jann.core import checks
+from jann.compute.spread import CACHE
+from jann.core import checks, genome
 from jann.core.forward import PRECISION
+from jann.core.network import Network
 from jann.core.randomness import Seed
 from jann.strategies.base import State, Stop, Strategy, choose, member_noise
 from jann.strategies.ranking import Ranking
+
+_AT_ONCE = 4  # rows of noise that one fused loop draws and sums
 
 
 class Distribution(Strategy):
@@ -99,14 +104,25 @@ class GradientStyle(Distribution):
         )
         return mean[None] + sigma.reshape(1, -1) * noise
 
+    def changes(self, state: State, first: Any, count: int, net: Network) -> list[tuple[Any, jax.Array]]:
+        """What ``count`` pairs add to and take from each layer's weights and biases, if no gene is frozen."""
+        change = genome.writer(net, state.search.sigma.reshape(1, -1) * self.noise(state, first + jnp.arange(count)))
+        return [(before.weights, layer.biases) for before, layer in itertools.pairwise(change)]
+
     def weighted_noise(self, state: State, weights: jax.Array, offsets: jax.Array | None, power: int = 1) -> jax.Array:
         """The sum over members of ``weights * noise ** power``. The noise is drawn again, not stored."""
         if offsets is not None:
-            noise = offsets / state.search.sigma.reshape(1, -1)
-        else:
-            weights = weights[0::2] + (-1) ** power * weights[1::2] if self.paired else weights
-            noise = self.noise(state, jnp.arange(len(weights)))
-        return jnp.matmul(weights, noise**power, precision=PRECISION)
+            return jnp.matmul(weights, (offsets / state.search.sigma.reshape(1, -1)) ** power, precision=PRECISION)
+        weights = weights[0::2] + (-1) ** power * weights[1::2] if self.paired else weights
+        if len(weights) * len(state.search.mean) <= CACHE:
+            return jnp.matmul(weights, self.noise(state, jnp.arange(len(weights))) ** power, precision=PRECISION)
+        weights = jnp.pad(weights, (0, -len(weights) % _AT_ONCE))
+
+        def add(group: jax.Array, total: jax.Array) -> jax.Array:
+            rows = (group * _AT_ONCE + offset for offset in range(_AT_ONCE))
+            return sum((weights[row] * self.noise(state, row[None])[0] ** power for row in rows), total)
+
+        return jax.lax.fori_loop(0, len(weights) // _AT_ONCE, add, jnp.zeros_like(state.search.mean))
 
     def descend(self, state: State, gradient: jax.Array, ranking: Ranking, **changes: Any) -> State:
         """One step of the optimiser."""

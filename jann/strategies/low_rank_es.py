@@ -6,12 +6,13 @@ from typing import Any, Self
 import jax
 import jax.numpy as jnp
 
+from jann.compute.members import rows
 from jann.core import genome, randomness
 from jann.core.forward import PRECISION
 from jann.core.network import Network, assemble
 from jann.core.randomness import Seed
 from jann.strategies.base import State
-from jann.strategies.distribution import Gaussian, signs
+from jann.strategies.distribution import Gaussian
 from jann.strategies.open_es import OpenES
 
 
@@ -53,13 +54,12 @@ class LowRankES(OpenES):
         layers = [(draw(inputs), draw(outputs), draw(outputs)) for inputs, outputs in itertools.pairwise(sizes)]
         return state.search._replace(noise=(sizes, layers))
 
-    def factors(self, state: State, members: jax.Array) -> list[tuple[jax.Array, ...]]:
-        """For each layer, the members' changes: ``(a, b)`` whose outer product is the weights', and the biases'."""
-        scale, pairs = state.search.sigma * signs(members, state.best.dtype), members // 2
-        return [(a[pairs], scale * b[pairs], scale * bias[pairs]) for a, b, bias in state.search.noise[1]]
+    def changes(self, state: State, first: Any, count: int, net: Network) -> list[tuple[Any, jax.Array]]:
+        sigma, layers = state.search.sigma, rows(state.search.noise[1], first, count)
+        return [((a, sigma * b), sigma * bias) for a, b, bias in layers]
 
-    def noise(self, state: State, rows: jax.Array) -> jax.Array:
-        layers = [(a[rows][:, :, None] * b[rows][:, None], bias[rows]) for a, b, bias in state.search.noise[1]]
+    def noise(self, state: State, pairs: jax.Array) -> jax.Array:
+        layers = [(a[pairs][:, :, None] * b[pairs][:, None], bias[pairs]) for a, b, bias in state.search.noise[1]]
         return _points(state, layers)
 
     def weighted_noise(self, state: State, weights: jax.Array, offsets: jax.Array | None, power: int = 1) -> jax.Array:
