@@ -50,7 +50,7 @@ class Estimator(BaseEstimator):
             plan = Plan.of(self, partial)
             x, y = validate_data(self, x, y, reset=not going_on, multi_output=True, **_INPUTS)
             fitted = (before if going_on else {}) | given
-            vars(self).update(self._fitted(plan, _dense(x), _dense(y), sample_weight, fitted))
+            self.__dict__.update(self._fitted(plan, _dense(x), _dense(y), sample_weight, fitted))
         except BaseException:
             self.__dict__ = before
             raise

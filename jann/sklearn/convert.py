@@ -27,7 +27,7 @@ def from_mlp(model: Any, *, dtype: Any = np.float32) -> Network:
     *scalers, mlp = [step for _, step in model.steps] if isinstance(model, Pipeline) else [model]
     if not isinstance(mlp, MLPClassifier | MLPRegressor) or [type(s) for s in scalers] not in ([], [StandardScaler]):
         raise TypeError(
-            f"model must be an MLPClassifier or MLPRegressor, alone or in a Pipeline after a StandardScaler, got {model}"
+            f"model must be an MLPClassifier or MLPRegressor, alone or in a Pipeline after StandardScaler, got {model}"
         )
     check_is_fitted(mlp)
     dtype = creation.perceptron(1, 1, init="zeros", dtype=dtype).dtype  # refuses a type that no network can have

@@ -85,9 +85,11 @@ class Plan(NamedTuple):
 
     def _evolve(self, net: Network, objective: Supervised, key: int) -> Result:
         rate, generations = (0.03, 300) if self.method == "evolution" else (0.003, 100)
-        generations = min(self.generations or generations, _PARTIAL_GENERATIONS if self.partial else math.inf)
+        generations = self.generations or generations
+        if self.partial:
+            generations = min(generations, _PARTIAL_GENERATIONS)
         strategy = self.strategy or LowRankES(128, 0.05, learning_rate=rate)
-        return evolve(net, objective, strategy, generations=int(generations), key=key, progress=self.verbose)
+        return evolve(net, objective, strategy, generations=generations, key=key, progress=self.verbose)
 
     def _train(self, net: Network, state: Any, objective: Supervised, key: int) -> Result:
         steps = self._steps(net, objective)
