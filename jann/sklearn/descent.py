@@ -39,7 +39,7 @@ class PenalizedError(PenalizedLoss):
         root = jnp.sqrt(jax.lax.stop_gradient(error))
         # The gradient is scaled by twice the root. Otherwise batches of one row would fit the median, not the mean.
         descended = error + 2 * root * penalty
-        return descended + jax.lax.stop_gradient(root + penalty - descended)
+        return jax.lax.stop_gradient(root + penalty) + (descended - jax.lax.stop_gradient(descended))
 
 
 def _squares(net: Network) -> jax.Array:

@@ -78,3 +78,9 @@ def test_batches_of_one_row_fit_the_mean_and_not_the_median():
     y = np.random.default_rng(1).exponential(size=120) ** 2
     predicted = fitted(1 + X * 0, y, batch_size=1, learning_rate=0.001).predict(X[:1])[0]
     assert predicted == pytest.approx(y.mean(), abs=0.2 * (y.mean() - np.median(y)))
+
+
+def test_divergence_is_reported_and_keeps_a_sound_network():
+    with pytest.warns(RuntimeWarning, match="diverged"):
+        model = fitted(learning_rate=1e9)
+    assert model.score(X, Y) > -5
