@@ -18,7 +18,9 @@ FOLDER = Path("/usr/share/datasets/fashion-mnist")
 
 def load(part: str, folder: Path = FOLDER) -> tuple[np.ndarray, np.ndarray]:
     """Pixels from 0 to 1 and class numbers of the "train" or the "t10k" part."""
-    images, labels = (gzip.decompress((folder / f"{part}-{kind}-ubyte.gz").read_bytes()) for kind in ("images-idx3", "labels-idx1"))
+    images, labels = (
+        gzip.decompress((folder / f"{part}-{kind}-ubyte.gz").read_bytes()) for kind in ("images-idx3", "labels-idx1")
+    )
     pixels = np.frombuffer(images, np.uint8, offset=16).reshape(-1, 784)
     return pixels / np.float32(255), np.frombuffer(labels, np.uint8, offset=8).astype(np.int32)
 
@@ -39,7 +41,9 @@ def main() -> None:
     print(f"gradient:  {jann.evaluate(trained.network, test):.1%} of the test images in {trained.seconds:.1f} s")
 
     data = jann.Supervised(x, y, batch_size=128)
-    strategy = jann.strategies.LowRankES(256, sigma=0.02, optimizer=optax.adam(optax.cosine_decay_schedule(5e-3, options.generations)))
+    strategy = jann.strategies.LowRankES(
+        256, sigma=0.02, optimizer=optax.adam(optax.cosine_decay_schedule(5e-3, options.generations))
+    )
     evolved = jann.evolve(jann.create(784, 64, 10, key=0), data, strategy, generations=options.generations, key=0)
     print(f"evolution: {jann.evaluate(evolved.network, test):.1%} of the test images in {evolved.seconds:.1f} s")
 

@@ -27,9 +27,49 @@ from jann.threshold import nudge
 from jann.widget import playground
 
 if TYPE_CHECKING:
-    from jann import export, plot, sklearn
+    from jann import export, plot
+    from jann import sklearn as sklearn
 
 __version__ = "0.1.0"
+__all__ = [
+    "Control",
+    "Evolution",
+    "Fitness",
+    "Layer",
+    "Loss",
+    "Metric",
+    "Network",
+    "Refine",
+    "Result",
+    "Supervised",
+    "Tournament",
+    "create",
+    "crossover",
+    "envs",
+    "evaluate",
+    "evolve",
+    "export",
+    "grow",
+    "load",
+    "member",
+    "metrics",
+    "mutate",
+    "nudge",
+    "perceptron",
+    "playground",
+    "plot",
+    "prune",
+    "reader",
+    "rollout",
+    "runner",
+    "save",
+    "stack",
+    "strategies",
+    "threshold",
+    "trace",
+    "train",
+    "writer",
+]
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -19,19 +19,30 @@ class Launcher:
 
     def __init__(self, mesh: Mesh | None = None) -> None:
         self.mesh = mesh
-        self._resolved: dict[Hashable, Callable[..., Any]] = {}
+        self._known: dict[Hashable, Any] = {}
 
-    def _prepare(self, program: Program, args: tuple[Any, ...]) -> tuple[Callable[..., Any], Arguments]:
+    def remembered(self, key: Hashable, make: Callable[[], Any]) -> Any:
+        """What ``make`` gave the first time that this run asked for ``key``."""
+        if key not in self._known:
+            self._known[key] = make()
+        return self._known[key]
+
+    def _prepare(self, program: Program, args: tuple[Any, ...]) -> tuple[Any, Arguments]:
         arguments = Arguments(devices.placed(args, self.mesh))
         key = program, arguments.shape(), tuple(map(id, arguments.objects))
-        if key not in self._resolved:
-            self._resolved[key] = program.resolve(arguments)
-        return self._resolved[key], arguments
+        return self.remembered(key, lambda: (program.resolve(arguments), arguments.objects))[0], arguments
 
     def __call__(self, program: Program, *args: Any) -> Any:
         """``program(*args)``."""
         compiled, arguments = self._prepare(program, args)
         return compiled(*arguments.numbers)
+
+    def compile_ahead(self, program: Program, *args: Any) -> None:
+        """Trace a program now and compile it on another core, for a call that comes later."""
+        compiled, arguments = self._prepare(program, args)
+        if not getattr(compiled, "ahead", False):
+            compiled.ahead = True
+            spread.in_background(lambda: compiled.func.lower(*compiled.args, *arguments.numbers).compile())
 
     def on_threads(self, program: Program, plan: Plan, *args: Any) -> list[Any]:
         """``program(plan, *args, share)`` for each share of the plan."""

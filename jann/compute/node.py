@@ -25,6 +25,7 @@ class Node:
     def replace(self, **changes: Any) -> Self:
         """A copy with some attributes replaced."""
         fields = vars(self) | changes
+        fields.pop("_cache", None)  # what was worked out for the original
         return self._rebuild(tuple(fields), fields.values())
 
 

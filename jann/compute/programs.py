@@ -1,5 +1,6 @@
 """Compiled functions whose arguments may hold users' functions, optimisers and environments."""
 
+import functools
 import hashlib
 import threading
 from collections.abc import Callable, Hashable, Sequence
@@ -31,9 +32,9 @@ class _Recent(dict[Hashable, Any]):
 _side_effects = _Recent()
 
 
-def _print_of(leaf: Any) -> Hashable | None:
-    found = fingerprint(leaf)
-    return _side_effects.get(found, found)
+def prints_of(objects: Sequence[Any]) -> tuple[Hashable | None, ...]:
+    """The objects' fingerprints, as they were before any changes that tracing made."""
+    return tuple([_side_effects.get(found, found) for found in map(fingerprint, objects)])
 
 
 class Arguments:
@@ -80,7 +81,7 @@ class Memo:
         self._known = _Recent()
 
     def __call__(self, arguments: Arguments) -> Any:
-        before = tuple([_print_of(leaf) for leaf in arguments.objects])
+        before = prints_of(arguments.objects)
         key = arguments.shape(), before
         found = self._known.get(key)
         if found is None:
@@ -126,4 +127,4 @@ class Program:
             if "callback" not in text and not code.effects:  # the text does not say which Python function is called
                 key = hashlib.sha256(text.encode()).digest(), arguments.shape(), tree, str(code.in_avals)
                 compiled = self._by_code[key] = self._by_code.get(key, compiled)
-        return lambda *numbers: compiled(captured, *numbers)
+        return functools.partial(compiled, captured)

@@ -114,6 +114,17 @@ def _pool(process: int) -> concurrent.futures.Executor:
     return concurrent.futures.ThreadPoolExecutor(cores(), "jann")
 
 
+def in_background(task: Callable[[], Any]) -> concurrent.futures.Future[Any]:
+    """Start a task on another thread, with this one's precision."""
+    wide = jax.config.jax_enable_x64
+
+    def run() -> Any:
+        with jax.enable_x64(wide):
+            return task()
+
+    return _pool(os.getpid()).submit(run)
+
+
 def on_threads(compiled: Callable[..., Any], arguments: Arguments, plan: Plan) -> list[Any]:
     """Call a program once for each share, all at once. Its last number is the share.
 
@@ -121,9 +132,7 @@ def on_threads(compiled: Callable[..., Any], arguments: Arguments, plan: Plan) -
     """
 
     def run(share: int) -> Any:
-        with jax.enable_x64(wide):
-            return jax.block_until_ready(compiled(*arguments.numbers[:-1], arguments.numbers[-1] + share))
+        return jax.block_until_ready(compiled(*arguments.numbers[:-1], arguments.numbers[-1] + share))
 
-    wide = jax.config.jax_enable_x64
-    others = [_pool(os.getpid()).submit(run, share) for share in range(1, plan.shares)]
+    others = [in_background(functools.partial(run, share)) for share in range(1, plan.shares)]
     return [run(0), *(other.result() for other in others)]

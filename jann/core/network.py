@@ -154,12 +154,17 @@ class Network:
         except (AttributeError, IndexError):  # a mask, or placeholders that JAX put in
             return f"Network({self.layers})"
         facts = {name: getattr(self, name) for name in ("population", "bounds", "fixed_biases", "nonnegative")}
+        if self.bounds and all(len(set(side)) == 1 for side in self.bounds):
+            facts["bounds"] = self.bounds[0][0], self.bounds[1][0]
         return f"Network({', '.join(parts + [f'{name}={value}' for name, value in facts.items() if value])})"
 
     def _repr_html_(self) -> str:
         rows = [("layer", "nodes", "activation", "weights", "biases")]
         for index, (layer, size) in enumerate(zip(self.layers, self.sizes, strict=True)):
-            spans = ["" if a is None else f"{np.min(a):.3g} to {np.max(a):.3g}" for a in (layer.weights, layer.biases)]
+            spans = [
+                "" if a is None else " to ".join(dict.fromkeys([f"{np.min(a):.3g}", f"{np.max(a):.3g}"]))
+                for a in (layer.weights, layer.biases)
+            ]
             rows.append((str(index), str(size), layer.activation if index else "input", spans[0], spans[1]))
         return html_table(repr(self), rows)
 

@@ -9,7 +9,6 @@ A seed is a ``uint32`` array of shape ``(2, ...)``.
 """
 
 import functools
-import numbers
 import secrets
 import zlib
 from typing import Any, TypeAlias
@@ -49,15 +48,17 @@ def _library(*values: Any) -> Any:
     return jnp if any(isinstance(value, jax.Array) for value in values) else np
 
 
+with jax.core.eval_context():
+    _UNTRACED = jax.extend.core.get_opaque_trace_state()
+
+
 def under_trace() -> bool:
     """Whether a JAX transformation is tracing the caller."""
-    current = jax.extend.core.get_opaque_trace_state()
-    with jax.core.eval_context():
-        return current != jax.extend.core.get_opaque_trace_state()
+    return jax.extend.core.get_opaque_trace_state() != _UNTRACED
 
 
-def seed_of(key: Key, purpose: str) -> Seed:
-    """Turn a user's ``key=`` into a seed, with an independent stream for each ``purpose``."""
+def key_array(key: Key, purpose: str) -> Any:
+    """A user's ``key=`` as an array that stands for the same key, and so can be passed to compiled code."""
     if key is None:
         if under_trace():
             raise ValueError(
@@ -65,22 +66,25 @@ def seed_of(key: Key, purpose: str) -> Seed:
                 "key=None would draw once while tracing and repeat that draw on every call"
             )
         key = secrets.randbits(64)
-    words: Any
-    if isinstance(key, numbers.Integral) and not isinstance(key, bool):
-        words = np.array([int(key) >> 32 & 0xFFFFFFFF, int(key) & 0xFFFFFFFF], np.uint32)
-    elif isinstance(key, jax.Array) and jnp.issubdtype(key.dtype, jax.dtypes.prng_key) and key.ndim == 0:
-        words = jax.random.key_data(key)
-    elif isinstance(key, jax.Array | np.ndarray) and key.ndim == 0 and key.dtype.kind in "iu":
-        words = jnp.stack([jnp.uint32(0), key.astype(jnp.uint32)])
-    elif isinstance(key, jax.Array | np.ndarray) and key.shape == (2,) and key.dtype == np.uint32:
-        words = key
-    else:
-        raise TypeError(f"key must be an int or one JAX key, got {key!r}")
+    if isinstance(key, int | np.integer) and not isinstance(key, bool):
+        return np.array([int(key) >> 32 & 0xFFFFFFFF, int(key) & 0xFFFFFFFF], np.uint32)
+    if isinstance(key, jax.Array | np.ndarray):
+        scalar = key.ndim == 0 and (jnp.issubdtype(key.dtype, jax.dtypes.prng_key) or key.dtype.kind in "iu")
+        if scalar or (key.shape == (2,) and key.dtype == np.uint32):
+            return key
+    raise TypeError(f"key must be an int or one JAX key, got {key!r}")
+
+
+def seed_of(key: Key, purpose: str) -> Seed:
+    """Turn a user's ``key=`` into a seed, with an independent stream for each ``purpose``."""
+    words = key_array(key, purpose)
+    if jnp.issubdtype(words.dtype, jax.dtypes.prng_key):
+        words = jax.random.key_data(words)
     if not isinstance(words, jax.core.Tracer):
         words = np.asarray(words)
     seed = fold(_WORDS, purpose)
-    for word in range(len(words)):
-        seed = fold(seed, words[word])
+    for word in words if words.ndim else (0, words):
+        seed = fold(seed, word)
     return seed
 
 

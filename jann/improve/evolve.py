@@ -21,15 +21,22 @@ from jann.objectives.base import Objective, fitted
 from jann.strategies.base import Strategy
 from jann.strategies.foreign import as_strategy
 
-GENERATIONS = 500
+GENERATIONS = 1000
 
 
 def strategy_for(
-    net: Network, objective: Objective, held: Network | None, strategy: Any, population: int | None
+    net: Network,
+    objective: Objective,
+    held: Network | None,
+    strategy: Any,
+    population: int | None,
+    refined: bool = False,
 ) -> Strategy:
     """The user's strategy, or the default one."""
     if strategy is None:
-        return default_strategy(net, objective, net.genes - (0 if held is None else int(flat(held).sum())), population)
+        return default_strategy(
+            net, objective, net.genes - (0 if held is None else int(flat(held).sum())), population, refined
+        )
     if population is not None:
         raise ValueError("population= is for the default strategy: give it to your strategy instead")
     return as_strategy(strategy)
@@ -63,7 +70,7 @@ def evolve(
         net: The network to start from, or a population whose members to start from. It is not changed.
         objective: What to improve.
         strategy: One of ``jann.strategies``, or your own. By default chosen from the network and the objective.
-        generations: The most generations to run; 500 if neither limit is given.
+        generations: The most generations to run; 1,000 if neither limit is given.
         evaluations: The most members to score.
         population: The default strategy's population.
         refine: Gradient steps for each member in each generation: a number, or a :class:`jann.Refine`.
@@ -90,7 +97,7 @@ def evolve(
         checkpoint_every,
     ).checked()
     held = held_values(template(net), frozen)
-    strategy = strategy_for(net, objective, held, strategy, population)
+    strategy = strategy_for(net, objective, held, strategy, population, refine is not None)
     if evaluations is not None and 0 < evaluations < strategy.population:
         raise ValueError(
             f"evaluations={evaluations} is less than one generation of {strategy.population}: lower the population"

@@ -11,7 +11,7 @@ from jann.core import genome, randomness
 from jann.core.network import Network
 from jann.core.randomness import Seed
 from jann.objectives.base import Objective
-from jann.objectives.evaluate import score
+from jann.objectives.evaluate import compile_ahead, score
 
 
 class Estimate(NamedTuple):
@@ -36,16 +36,22 @@ class Judge:
         self.objective, self.seed, self.size = objective.for_judging(), seed, size
         self.sign = -1.0 if objective.maximize else 1.0
         self._shared, self._alone = launcher, Launcher()
+        self._one_by_one = objective.compiled and not (objective.relative or objective.batched)
 
     def draws(self, thorough: bool) -> int:
         """How many evaluations a final score takes, or a look during the run."""
         return 1 if self.objective.exact else max(2, self.objective.draws // (1 if thorough else 8))
 
+    def compile_ahead(self, net: Network) -> None:
+        """Get ready to judge networks like this one, on another core."""
+        if self._one_by_one and not net.population:
+            compile_ahead(net, self.objective, self.seed, self._alone)
+
     def _once(self, nets: list[Network], seed: Seed) -> np.ndarray:
         objective = self.objective
         if nets[0].population:
             return np.array([score(net, objective, seed, self._shared) for net in nets], float)
-        if objective.compiled and not (objective.relative or objective.batched):
+        if self._one_by_one:
             return np.array(jax.device_get([score(net, objective, seed, self._alone) for net in nets]), float)
         if not objective.batched:
             return np.array(score(genome.stack(nets), objective, seed, self._alone), float)

@@ -70,7 +70,7 @@ class Result:
             score = f"{np.nanmin(self.score):.6g} to {np.nanmax(self.score):.6g}"
         else:
             score = f"{self.score:.6g}" + (f" ± {self.standard_error:.2g}" if self.standard_error > 0 else "")
-        facts = {"score": score, "stop": self.stop, "steps": self.steps, "evaluations": self.evaluations}
+        facts = {"score": score, "stop": self.stop, "steps": f"{self.steps:_}", "evaluations": f"{self.evaluations:_}"}
         facts |= {"failures": self.failures or None, "seconds": f"{self.seconds:.3g}", "strategy": self.strategy}
         return {name: str(value) for name, value in facts.items() if value is not None}
 
@@ -81,4 +81,5 @@ class Result:
 
     def _repr_html_(self) -> str:
         facts = self._facts()
+        facts["score"] += f" ({'higher' if self.maximize else 'lower'} is better)"
         return html_table(repr(self.network), [list(facts), list(facts.values())])

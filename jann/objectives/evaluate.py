@@ -1,56 +1,82 @@
 """Scoring a network or a population."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+from jax.sharding import Mesh
 
 from jann.compute import devices as placing
 from jann.compute import spread
 from jann.compute.devices import Devices
 from jann.compute.launcher import Launcher
-from jann.compute.members import Members, Stored
-from jann.compute.programs import Program
+from jann.compute.members import Stored
+from jann.compute.programs import Arguments, Program, prints_of
 from jann.compute.spread import Plan
 from jann.core import genome, randomness
 from jann.core.genome import template
 from jann.core.network import Network, require_network
-from jann.core.randomness import Key, Seed
+from jann.core.randomness import Key
 from jann.objectives.base import Objective, Round, require_objective
 
 
-def scorer(objective: Objective, members: Members, round_: Round) -> Callable[[Any, int], jax.Array]:
-    """The function that scores a chunk of members, for ``spread`` to run."""
-    draw = objective.draw(round_, members)
+def _scorer(pop: Network, objective: Objective, key: Any) -> Callable[[Any, int], jax.Array]:
+    members = Stored(pop)
+    draw = objective.draw(Round(randomness.seed_of(key, "evaluate")), members)
     return lambda start, count: objective.scores(members.take(start, count), draw)
 
 
 @Program
-def _score_all(plan: Plan, pop: Network, objective: Objective, seed: Seed) -> jax.Array:
-    scores = spread.everywhere(scorer(objective, Stored(pop), Round(seed)), plan)
+def _score_all(plan: Plan, pop: Network, objective: Objective, key: Any) -> jax.Array:
+    scores = spread.everywhere(_scorer(pop, objective, key), plan)
     return scores if pop.population else scores[0]
 
 
 @Program
-def _score_share(plan: Plan, pop: Network, objective: Objective, seed: Seed, share: jax.Array) -> jax.Array:
-    return spread.one_share(scorer(objective, Stored(pop), Round(seed)), plan, share)
+def _score_share(plan: Plan, pop: Network, objective: Objective, key: Any, share: jax.Array) -> jax.Array:
+    return spread.one_share(_scorer(pop, objective, key), plan, share)
 
 
-def score(pop: Network, objective: Objective, seed: Seed, launcher: Launcher) -> Any:
-    """``evaluate`` without its checks."""
-    if not objective.compiled:
-        scores = objective.host_scores(pop if pop.population else genome.stack([pop]), Round(seed))
-        return scores if pop.population else scores[0]
-    traced = randomness.under_trace()
+def _plan(pop: Network, objective: Objective, mesh: Mesh | None, threads: bool = True) -> Plan:
     cost = objective.cost(template(pop), batch=False)
     cost = cost._replace(values=max(cost.values, pop.genes))
-    plan = spread.plan(pop.population or 1, cost, launcher.mesh, threads=not traced, whole=objective.batched)
-    if traced:
-        return _score_all.function(plan, pop, objective, seed)
+    return spread.plan(pop.population or 1, cost, mesh, threads=threads, whole=objective.batched)
+
+
+def score(pop: Network, objective: Objective, key: Any, launcher: Launcher) -> Any:
+    """``evaluate`` without its checks. ``key`` is an array."""
+    if not objective.compiled:
+        round_ = Round(randomness.seed_of(key, "evaluate"))
+        scores = objective.host_scores(pop if pop.population else genome.stack([pop]), round_)
+        return scores if pop.population else scores[0]
+    plan = launcher.remembered((id(objective), pop.population), lambda: _plan(pop, objective, launcher.mesh))
     if plan.threaded:
-        return jax.device_put(spread.joined(launcher.on_threads(_score_share, plan, pop, objective, seed), plan, np))
-    return placing.local(launcher(_score_all, plan, pop, objective, seed), launcher.mesh)
+        return jax.device_put(spread.joined(launcher.on_threads(_score_share, plan, pop, objective, key), plan, np))
+    return placing.local(launcher(_score_all, plan, pop, objective, key), launcher.mesh)
+
+
+def compile_ahead(net: Network, objective: Objective, key: Any, launcher: Launcher) -> None:
+    """Prepare ``score`` for one network while other work goes on."""
+    launcher.compile_ahead(_score_all, _plan(net, objective, None), net, objective, key)
+
+
+class _Shortcut(NamedTuple):
+    """A compiled ``evaluate`` for one objective and one shape, since a small one takes less time than its set-up."""
+
+    objects: list[Any]  # the objective's functions
+    prints: Any
+    run: Callable[..., jax.Array]
+    numbers: list[Any]  # its arrays
+
+
+def _shortcut(pop: Network, objective: Objective, key: Any) -> _Shortcut | None:
+    plan = _plan(pop, objective, None)
+    if plan.threaded:
+        return None
+    arguments = Arguments((plan, pop, objective, key))
+    run, numbers = _score_all.resolve(arguments), arguments.numbers[2 * len(pop) - 2 : -1]
+    return _Shortcut(arguments.objects, prints_of(arguments.objects), run, numbers)
 
 
 def evaluate(pop: Network, objective: Objective, *, key: Key = None, devices: Devices = None) -> jax.Array:
@@ -64,9 +90,28 @@ def evaluate(pop: Network, objective: Objective, *, key: Key = None, devices: De
         key: An int or a JAX key, for an objective that uses one.
         devices: The devices to split a population over; by default all.
     """
-    require_objective("objective", objective).check(require_network("pop", pop))
-    if key is None and randomness.under_trace() and objective.fitted(template(pop), pop.population or 1).exact:
-        key = 0
+    require_objective("objective", objective)
+    require_network("pop", pop)
+    if randomness.under_trace():
+        objective.check(pop)
+        if not objective.compiled:
+            raise ValueError("this objective runs outside JAX, so evaluate can't be traced: call it outside jit")
+        if key is None and objective.fitted(template(pop), pop.population or 1).exact:
+            key = 0
+        return _score_all(
+            _plan(pop, objective, None, threads=False), pop, objective, randomness.key_array(key, "evaluate")
+        )
+    array = randomness.key_array(key, "evaluate")
     mesh = placing.mesh_of(devices) if pop.population or devices is not None else None
-    seed = randomness.seed_of(key, "evaluate")
-    return score(pop, objective, placing.from_leader(seed, mesh) if key is None else seed, Launcher(mesh))
+    if mesh is None and objective.compiled:
+        leaves, structure = jax.tree_util.tree_flatten(pop)
+        shape = structure, *[leaf.shape for leaf in leaves], leaves[0].dtype, array.dtype, jax.config.jax_enable_x64
+        known = vars(objective).setdefault("_cache", {})
+        short = known.get(shape)
+        if short is None or (short.objects and (None in short.prints or prints_of(short.objects) != short.prints)):
+            objective.check(pop)
+            short = known[shape] = _shortcut(pop, objective, array)
+        if short is not None:
+            return short.run(*leaves, *short.numbers, array)
+    objective.check(pop)
+    return score(pop, objective, placing.from_leader(array, mesh) if key is None else array, Launcher(mesh))

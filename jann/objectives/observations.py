@@ -15,10 +15,9 @@ from jann.envs.pure import Moments
 
 Watch: TypeAlias = Callable[[Network, Seed], Moments]
 
-import os
 
 _POLICIES = 16  # watched for each update
-_LAST_UPDATE = int(os.environ.get("LAST", 32))  # later changes would undo more of the search than they help
+_LAST_UPDATE = 32  # later changes would undo more of the search than they help
 _SPREAD = 0.5
 
 

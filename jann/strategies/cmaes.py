@@ -56,7 +56,8 @@ class Search(NamedTuple):
     sigma_path: jax.Array
     flat: jax.Array  # generations in a row whose losses were all alike
     level: jax.Array  # the median loss, smoothed
-    record: jax.Array  # its lowest value
+    origin: jax.Array  # its first value
+    record: jax.Array  # its value when it last made progress
     stale: jax.Array  # generations since then
     steps: Any = None  # this generation's noise, shaped by the factor
 
@@ -71,14 +72,23 @@ class CMAES(Distribution):
         population: Members in a generation.
         sigma: The first step size, which then adapts.
         max_population: Where restarts stop doubling the population.
+        patience: Also stop after so many generations that add less than 1% to the progress of the median loss.
+            This suits landscapes where a search soon settles in a poor optimum.
         bounds: ``(low, high)`` for the genes.
     """
 
     def __init__(
-        self, population: int = 32, sigma: float = 0.3, *, max_population: int = 512, bounds: Any = None
+        self,
+        population: int = 32,
+        sigma: float = 0.3,
+        *,
+        max_population: int = 512,
+        patience: int | None = None,
+        bounds: Any = None,
     ) -> None:
         super().__init__(population, sigma, bounds=bounds)
         self.max_population = checks.count("max_population", max_population)
+        self.patience = None if patience is None else checks.count("patience", patience)
 
     def check(self, genes: int) -> None:
         if genes > MOST_GENES:
@@ -121,7 +131,7 @@ class CMAES(Distribution):
         mean, zero = points[0], jnp.int32(0)
         sigma, unknown = jnp.asarray(self.sigma, mean.dtype), jnp.full((), jnp.inf, mean.dtype)
         identity, still = self._identity(mean), jnp.zeros_like(mean)
-        return Search(mean, sigma, identity, identity, still, still, zero, unknown, unknown, zero)
+        return Search(mean, sigma, identity, identity, still, still, zero, unknown, unknown, unknown, zero)
 
     def prepare(self, state: State) -> Search:
         noise = member_noise(state, jnp.arange(self.population), len(state.search.mean))
@@ -181,19 +191,26 @@ class CMAES(Distribution):
         flat = jnp.where(
             (spread > 0) & (spread <= 10 * tiny * jnp.abs(median)) & jnp.isfinite(spread), search.flat + 1, 0
         )
-        stale = jnp.where(level < search.record, 0, search.stale + 1)
+        origin = jnp.where(jnp.isfinite(search.origin), search.origin, level)
+        progress = level + (0.01 * (origin - level) if self.patience else 0) < search.record
+        stale = jnp.where(progress, 0, search.stale + 1)
         reach = search.sigma * jnp.abs(search.steps).max(0)
         reasons = {
             Stop.ILL_CONDITIONED: ~(diagonal.min() > 1e-7 * diagonal.max()),
             Stop.DIVERGED: reach.max() > 1e12 * self.sigma,
             Stop.CONVERGED: (reach <= tiny * jnp.maximum(jnp.abs(search.mean), 1e-3 * self.sigma)).all(),
             Stop.FLAT: flat >= _FLAT_GENERATIONS,
-            Stop.STAGNATED: stale > 100 + 100 * len(reach) ** 1.5 / self.population,
+            Stop.STAGNATED: stale > (self.patience or 100 + 100 * len(reach) ** 1.5 / self.population),
         }
         stop = jnp.where(state.stop > 0, state.stop, jnp.select(list(reasons.values()), list(map(int, reasons))))
         sigma = jnp.clip(search.sigma, 1e-18 * self.sigma, 1e13 * self.sigma)
         search = search._replace(
-            sigma=sigma, flat=flat, level=level, record=jnp.minimum(level, search.record), stale=stale
+            sigma=sigma,
+            flat=flat,
+            level=level,
+            origin=origin,
+            record=jnp.where(progress, level, search.record),
+            stale=stale,
         )
         return state._replace(search=search, stop=stop)
 
