@@ -22,6 +22,7 @@ class Cost(NamedTuple):
     work: int  # elementwise operations, about ten to a nanosecond on a CPU core
     fewest: int = 1  # members that a chunk should have, even if they outgrow the cache
     looped: bool = False  # the work is a loop of small operations, which XLA runs on one core
+    total: int = 0  # the numbers held if rows are not taken in blocks, where that is more
 
     def sharing_inputs(self, net: Network) -> "Cost":
         """With chunks wide enough that their first layers make one good product with the same inputs."""

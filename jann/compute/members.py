@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jann.compute.layouts import COLUMNS, Mirrored, hinted
+from jann.compute.layouts import Hint, hinted
 from jann.compute.node import Node
 from jann.core.network import Layer, Network
 
@@ -22,11 +22,11 @@ class Chunk(NamedTuple):
         nets: The members, with their true weights.
         index: Their places in the population.
         centre: If they are mirrored pairs, the network that they are changes of.
-        changes: Then, for each weight matrix, each pair's change: see :class:`Mirrored`.
+        changes: Then, for each weight matrix, each pair's change: see ``layouts.Mirrored``.
     """
 
     nets: Network
-    index: jax.Array
+    index: jax.Array  # type: ignore[assignment]
     centre: Network | None = None
     changes: Any = None
 
@@ -51,12 +51,12 @@ class Chunk(NamedTuple):
 
     def map(self, function: Callable[[Network], jax.Array]) -> jax.Array:
         """``vmap`` a function of one member over the chunk; ``runner`` takes the fast way inside it."""
-        centre = self.centre
+        centre, size = self.centre, len(self.index)
         if centre is None:
-            return jax.vmap(lambda net: function(hinted(net, COLUMNS)))(self.nets)
+            return jax.vmap(lambda net: function(hinted(net, Hint(size))))(self.nets)
 
         def pair(nets: Network, changes: Any) -> jax.Array:
-            return jax.vmap(lambda net, sign: function(hinted(net, Mirrored(centre, changes, sign))))(
+            return jax.vmap(lambda net, sign: function(hinted(net, Hint(size, (centre, changes, sign)))))(
                 nets, _SIGNS.astype(centre.dtype)
             )
 

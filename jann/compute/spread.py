@@ -17,7 +17,8 @@ from jann.compute.layouts import on_cpu
 from jann.compute.programs import Arguments
 
 CACHE = 2**17  # numbers in a chunk's widest array, for a CPU core's cache
-_CPU_MEMORY = 2**24  # the same, when wider chunks make better matrix products
+WHOLE = 2**21  # the same, for a job so small that XLA does best with all of it at once
+MEMORY = 2**24  # the same, when wider chunks make better matrix products
 _ACCELERATOR_MEMORY = 2**27  # the same on an accelerator, where only memory matters
 # The operations that repay handing a share to a thread. XLA itself splits large operations over cores, if less well.
 _WORTH_A_THREAD, _WORTH_A_THREAD_IN_LOOPS = 15_000_000, 3_000_000
@@ -55,6 +56,8 @@ def plan(size: int, cost: Cost, mesh: Mesh | None, *, threads: bool = True, whol
     if whole:
         return Plan(size, size, 1, None)
     shares = 1
+    if mesh is None and not cost.looped and size * max(cost.values, cost.total) <= WHOLE:
+        return Plan(size, size, 1, None)
     if mesh is not None:
         shares = mesh.size
     elif threads and on_cpu():
@@ -64,7 +67,7 @@ def plan(size: int, cost: Cost, mesh: Mesh | None, *, threads: bool = True, whol
     most = _ACCELERATOR_MEMORY // cost.values
     if on_cpu():
         cache = CACHE if shares > 1 or cost.looped else 2 * CACHE * cores()
-        most = max(cache // cost.values, min(cost.fewest, _CPU_MEMORY // cost.values))
+        most = max(cache // cost.values, min(cost.fewest, MEMORY // cost.values))
     return Plan(size, even_part(-(-size // shares), most), shares, mesh)
 
 

@@ -21,6 +21,10 @@ _NO_INPUT: Any = ...
 class Layout:
     """How values are arranged between layers. This plain one has the nodes on the last axis."""
 
+    def suited(self, net: Network, x: jax.Array) -> "Layout":
+        """The layout to use for these inputs."""
+        return self
+
     def enter(self, x: jax.Array) -> Any:
         """Arrange inputs of shape ``(..., nodes)``."""
         return x
@@ -81,7 +85,7 @@ def _all_values(net: Network, x: Any, logits: bool, each: bool, layout: Layout =
     if members is not None:
         one = functools.partial(_all_values, logits=logits, each=False)
         return jax.vmap(one, (0, 0 if each else None))(net, x)
-    x = jnp.asarray(x, net.dtype)
+    x, layout = jnp.asarray(x, net.dtype), layout.suited(net, x)
     return [layout.leave(values) for values in forward(net, layout.enter(x), layout, logits)]
 
 

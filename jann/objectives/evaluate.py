@@ -40,8 +40,13 @@ def _score_share(plan: Plan, pop: Network, objective: Objective, key: Any, share
 
 def _plan(pop: Network, objective: Objective, mesh: Mesh | None, threads: bool = True) -> Plan:
     cost = objective.cost(template(pop), batch=False)
-    cost = cost._replace(values=max(cost.values, pop.genes))
-    return spread.plan(pop.population or 1, cost, mesh, threads=threads, whole=objective.batched)
+    held, (inputs, first, *_) = max(cost.values, cost.total), pop.sizes
+    # A chunk is a copy of its members' weights. If those far outnumber their values, copying is most of the work.
+    size, heavy = pop.population or 1, pop.genes - inputs * first > 2 * held
+    if heavy and mesh is None and not cost.looped and size * held <= spread.MEMORY:
+        return Plan(size, size, 1, None)
+    cost = cost._replace(values=max(cost.values, pop.genes // 4))
+    return spread.plan(size, cost, mesh, threads=threads, whole=objective.batched)
 
 
 def score(pop: Network, objective: Objective, key: Any, launcher: Launcher) -> Any:

@@ -1,41 +1,28 @@
 """Scoring networks on a table of inputs and targets."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from jann.compute import spread
-from jann.compute.cost import Cost, row_work
-from jann.compute.layouts import COLUMNS, NARROW, nodes_first, on_cpu
-from jann.compute.members import Chunk, Members, rows
+from jann.compute.cost import Cost
+from jann.compute.members import Chunk, Members
 from jann.core import checks, creation, randomness, scaling
-from jann.core.forward import PRECISION, forward
+from jann.core.forward import PRECISION
 from jann.core.network import Network
 from jann.core.randomness import Seed
-from jann.metrics.base import Measure, outputs_of
+from jann.metrics.base import Measure
 from jann.metrics.classes import NAMED, Costs, Decisions
 from jann.metrics.custom import CustomLoss, Metric
 from jann.metrics.losses import NaturalLoss
+from jann.objectives import rowwise
 from jann.objectives import standardize as standardizing
 from jann.objectives.base import Objective, Round, digest, name_of
+from jann.objectives.rowwise import Batch
 from jann.objectives.table import Targets, finite
-
-_BLOCK = 2**15  # numbers in a member's widest layer, for one block of rows on a CPU
-_ACCELERATOR_BLOCK = 2**22
-_FEWEST_ROWS = 256
-_VECTOR = 16
-
-
-class Batch(NamedTuple):
-    """Rows to score on; ``weights`` is 0 for padding, and its mean is 1 over the ``count`` others."""
-
-    x: jax.Array
-    y: jax.Array
-    weights: jax.Array
-    count: jax.Array
 
 
 class Supervised(Objective):
@@ -159,18 +146,8 @@ class Supervised(Objective):
     def epoch(self) -> int:
         return -(-int(self.count) // self.batch_size) if self.batch_size else 1
 
-    def _block(self, net: Network, size: int) -> int:
-        """The rows to score at once. They fill whole vector registers, as a remainder would run one by one."""
-        most = (_BLOCK if on_cpu() else _ACCELERATOR_BLOCK) // max(net.sizes[1:])
-        block = spread.even_part(size, max(_FEWEST_ROWS, most))
-        return block if block < _VECTOR / 2 else -(-block // _VECTOR) * _VECTOR
-
     def cost(self, net: Network, batch: bool) -> Cost:
-        size = (batch and self.batch_size) or len(self.x)
-        values = self._block(net, size) * max(net.sizes[1:])
-        if isinstance(self.metric, Metric):
-            values = max(values, size * net.sizes[-1])
-        return Cost(values, int(size * row_work(net)) + net.genes).sharing_inputs(net)
+        return rowwise.cost(net, (batch and self.batch_size) or len(self.x), self.metric or self.criterion)
 
     def draw(self, round_: Round, members: Members | None) -> Batch:
         batch = Batch(self.x, self.y, self.weights, self.count)
@@ -184,44 +161,21 @@ class Supervised(Objective):
             batch = Batch(x, y, jnp.where(counts, weights, 0) if self.weighted else counts * 1.0, counts.sum())
         return batch if round_.memory is None else batch._replace(x=round_.memory.apply(batch.x))
 
-    def _arranged(self, net: Network, batch: Batch) -> tuple[jax.Array, jax.Array]:
-        """Inputs and targets with the rows last."""
-        x, y = batch.x.astype(net.dtype).T, batch.y
+    def _shaped(self, net: Network, batch: Batch) -> Batch:
+        """The batch with its targets as class numbers, or as a column for each output."""
+        y = batch.y
         if y.ndim == 1 and net.sizes[-1] > 1:
-            return x, y.astype(jnp.int32) if self.whole else y
-        return x, y.reshape(len(y), -1).astype(jnp.promote_types(net.dtype, jnp.float32)).T
+            return batch._replace(y=y.astype(jnp.int32) if self.whole else y)
+        return batch._replace(y=y.reshape(len(y), -1).astype(jnp.promote_types(net.dtype, jnp.float32)))
 
     def scores(self, chunk: Chunk, draw: Batch) -> jax.Array:
-        measure, given = self.metric or self.criterion, len(draw.x)
-        block = self._block(chunk.nets, given)
-        size, whole = max(given, block), draw
-        if size > given:
-            x, y = (jnp.concatenate([a, jnp.repeat(a[:1], size - given, 0)]) for a in draw[:2])
-            draw = Batch(x, y, jnp.pad(draw.weights, (0, size - given)), draw.count)
-
-        def on_block(first: Any) -> jax.Array:
-            start = jnp.minimum(first, size - block)
-            batch = Batch(*rows(draw[:3], start, block), draw.count)
-            x, y = self._arranged(chunk.nets, batch)
-            if len(x) <= NARROW:
-                x = jax.lax.optimization_barrier(x)  # transpose once, not inside the loop over members
-            if isinstance(measure, Metric):
-                return chunk.map(lambda net: nodes_first(outputs_of(net, _logits(net, x))))
-            weights = jnp.where(start + jnp.arange(block) < first, 0, batch.weights)
-            return _weighted(chunk.map(lambda net: measure.rows(net, _logits(net, x), y)), weights)
-
-        parts = on_block(0)[None] if block == size else jax.lax.map(on_block, jnp.arange(0, size, block))
-        if not isinstance(measure, Metric):
-            return jax.vmap(measure.total)(parts.sum(0) / draw.count)
-        outputs = spread.trimmed(jnp.moveaxis(parts, -1, 1), size)[:given]
-        y, weights = self._arranged(chunk.nets, whole)[1].T, whole.weights if self.weighted else None
-        return jax.vmap(lambda out: measure.score(out, y, weights), 1)(outputs).astype(parts.dtype)
+        return rowwise.scores(self.metric or self.criterion, chunk, self._shaped(chunk.nets, draw), self.weighted)
 
     def loss(self, net: Network, draw: Batch) -> jax.Array:
-        x, y = self._arranged(net, draw)
-        values = self.criterion.rows(net, _logits(net, x), y)
-        sums = jnp.matmul(values, draw.weights.astype(values.dtype), precision=PRECISION)
-        return self.criterion.total(sums / draw.count)
+        values = rowwise.row_values(self.criterion, net, *self._shaped(net, draw)[:2])
+        return self.criterion.total(
+            jnp.matmul(values, draw.weights.astype(values.dtype), precision=PRECISION) / draw.real
+        )
 
     def lookahead(self) -> int:
         return (
@@ -241,22 +195,10 @@ class Supervised(Objective):
             "batch_size": self.batch_size,
             "standardize": self._columns is not None,
             **{
-                name: name_of(m.function) if hasattr(m, "function") else getattr(m, "name", None)
+                name: name_of(m.function) if isinstance(m, CustomLoss | Metric) else getattr(m, "name", None)
                 for name, m in measures.items()
             },
         }
-
-
-def _logits(net: Network, x: jax.Array) -> Any:
-    """Logits with the rows last, in at least float32."""
-    logits = forward(net, x, net._layout or COLUMNS, logits=True)[-1]
-    return jax.tree.map(lambda z: z.astype(jnp.promote_types(z.dtype, jnp.float32)), logits)
-
-
-def _weighted(values: jax.Array, weights: jax.Array) -> jax.Array:
-    """Sums over rows, as one plain product: XLA would not vectorise a sum that is fused with the network."""
-    flat = jax.lax.optimization_barrier(values.reshape(-1, len(weights)))
-    return jnp.matmul(flat, weights.astype(values.dtype), precision=PRECISION).reshape(values.shape[:-1])
 
 
 def checked_weights(sample_weight: Any, size: int) -> np.ndarray:
