@@ -19,7 +19,7 @@ from jann.strategies.distribution import Distribution
 from jann.strategies.ranking import Ranking
 
 MOST_GENES = 10_000
-_FLAT_GENERATIONS = 30
+_FLAT_GENERATIONS = 15
 
 
 class Rates(NamedTuple):
@@ -54,7 +54,7 @@ class Search(NamedTuple):
     factor: jax.Array  # a square root of a recent covariance
     path: jax.Array
     sigma_path: jax.Array
-    flat: jax.Array  # generations in a row whose losses were all alike
+    flat: jax.Array  # generations since the last gain whose losses were all alike
     level: jax.Array  # the median loss, smoothed
     origin: jax.Array  # its first value
     record: jax.Array  # its value when it last made progress
@@ -186,13 +186,11 @@ class CMAES(Distribution):
         search, tiny = state.search, max(float(jnp.finfo(state.best.dtype).eps), 1e-13)
         median = ranking.losses[ranking.order[self.population // 2]]
         level = jnp.where(jnp.isfinite(search.level), 0.9 * search.level + 0.1 * median, median)
-        # Losses that differ by less than their own rounding were ranked by keys that are exact.
         spread = ranking.losses.max() - ranking.losses.min()
-        flat = jnp.where(
-            (spread > 0) & (spread <= 10 * tiny * jnp.abs(median)) & jnp.isfinite(spread), search.flat + 1, 0
-        )
+        alike = (spread > 0) & (spread <= 10 * tiny * jnp.abs(median)) & jnp.isfinite(spread)
+        flat = jnp.where(alike, search.flat + 1, jnp.where(ranking.losses.min() < state.best_loss, 0, search.flat))
         origin = jnp.where(jnp.isfinite(search.origin), search.origin, level)
-        progress = level + (0.01 * (origin - level) if self.patience else 0) < search.record
+        progress = level + (0.01 * (origin - level) if self.patience else 1e-9 * jnp.abs(level)) < search.record
         stale = jnp.where(progress, 0, search.stale + 1)
         reach = search.sigma * jnp.abs(search.steps).max(0)
         reasons = {
