@@ -124,9 +124,6 @@ METHODS: dict[str, Callable[..., Any]] = {
     "`learn_all`": lambda net, x, y, key: threshold.learn_all(net, x, y, key=key),
     "`train`": lambda net, x, y, key: jann.train(net, jann.Supervised(x, y), target=0, key=key, progress=False),
     "`evolve`": lambda net, x, y, key: jann.evolve(net, jann.Supervised(x, y), target=0, key=key, progress=False),
-    "`evolve`, `GA(256, 1.0)`": lambda net, x, y, key: jann.evolve(
-        net, jann.Supervised(x, y), jann.strategies.GA(256, 1.0), target=0, key=key, progress=False
-    ),
 }
 
 

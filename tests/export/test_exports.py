@@ -57,7 +57,7 @@ def in_c(nets, folder):
     return [start(ctypes.CDLL(str(library))[f"net{i}"], net.sizes[-1]) for i, net in enumerate(nets)]
 
 
-@pytest.fixture(scope="module", params=[in_c, in_onnxruntime])
+@pytest.fixture(scope="module", params=[pytest.param(in_c, marks=pytest.mark.gcc), in_onnxruntime])
 def start(request, tmp_path_factory):
     return lambda *nets: request.param(nets, tmp_path_factory.mktemp("export"))
 
@@ -133,6 +133,7 @@ def test_weights_keep_their_bits_and_narrow_floats_widen(start):
         np.testing.assert_array_equal(run([[1]]), net[0].weights.astype("f4"))
 
 
+@pytest.mark.gcc
 def test_compiled_code_balances_gymnasiums_pendulum(tmp_path):
     # The torque is 2 tanh(-5 sin(angle) - speed), a PD controller that holds the pendulum once it is near the top.
     net = assemble([np.float32([[0], [-5], [-1]])], [np.zeros(1, "f4")], ["htan"]).constrain(bounds=(-2, 2))
@@ -149,6 +150,7 @@ def test_compiled_code_balances_gymnasiums_pendulum(tmp_path):
     assert total > -1  # without a torque it falls, and scores below -500
 
 
+@pytest.mark.gcc
 def test_the_header_serves_a_whole_program(tmp_path):
     """Included twice, in two files of which one never calls it, with in and out the same array."""
     net = random_network([3, 3], ["softmax"])
@@ -167,6 +169,7 @@ def test_the_header_serves_a_whole_program(tmp_path):
     np.testing.assert_allclose(list(map(float, printed.split())), jann.runner(net, [1, 2, 3]), rtol=1e-5)
 
 
+@pytest.mark.gcc
 def test_names_that_the_header_uses_inside_are_free(tmp_path):
     names = ["in", "out", "z", "i", "odd", "low", "biases_1", "net", "NET", "Net2"]
     for index, name in enumerate(names):
