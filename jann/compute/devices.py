@@ -20,7 +20,8 @@ def mesh_of(devices: Devices) -> Mesh | None:
         raise TypeError(f"devices must be a list of devices, such as jax.devices()[:2], got {devices!r}")
     if len(set(chosen)) < len(chosen):
         raise ValueError(f"devices names a device twice: {devices}")
-    if len({device.process_index for device in chosen}) not in (1, jax.process_count()):
+    owners = {device.process_index for device in chosen}
+    if owners != {jax.process_index()} and len(owners) != jax.process_count():
         raise ValueError("devices must all be this process's own, or include some of every process")
     return None if list(chosen) == jax.local_devices()[:1] else Mesh(np.array(chosen), (AXIS,))
 

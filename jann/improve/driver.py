@@ -15,7 +15,7 @@ from jann.improve import progress as bars
 from jann.improve.judge import Estimate, Judge, chosen
 from jann.improve.result import Result
 from jann.improve.run import Run, Standing
-from jann.objectives.base import Objective
+from jann.objectives.base import Objective, digest
 
 BLOCK_SECONDS = 0.2  # how long Ctrl-C and the progress bar may have to wait
 _MARGIN = 2  # standard errors by which a noisy score must clear the target
@@ -51,8 +51,9 @@ class Driver:
     def __init__(self, run: Run, validation: Objective | None, rules: Rules) -> None:
         self.run, self.process, self.rules, self.validated = run, run.process, rules, validation is not None
         objective, self.mesh = self.process.objective, self.process.launcher.mesh
-        size = self.process.size(run.standing.carry)
-        self.judge = Judge(validation or objective, run.seed, self.process.launcher, size)
+        self.judge = Judge(validation or objective, run.seed, self.process.launcher, self.process.size())
+        if rules.patience not in (None, math.inf) and not self.validated:
+            raise ValueError("patience counts looks at a validation objective: pass validation= too")
         if rules.target is not None and self.judge.objective.relative:
             raise ValueError("a Tournament's scores are relative, so a target needs validation= to be measured on")
         self.target = -math.inf if rules.target is None else self.judge.sign * rules.target
@@ -66,30 +67,38 @@ class Driver:
         self.patience = (rules.patience or self.process.patience(self.review_every)) if self.validated else math.inf
 
     def result(self) -> Result:
-        """Run until something says stop."""
+        """Run until something says stop. An error on the way carries the run so far."""
         run = self.run
         try:
-            stop = self._loop()
-        except KeyboardInterrupt:
-            stop = "interrupted"
-            warnings.warn(f"interrupted after {run.standing.step} steps; returning the best so far", stacklevel=3)
+            result = self._completed()
         except Exception as error:
             with contextlib.suppress(Exception):  # the first error is the one to report
                 error.result = self._so_far()  # type: ignore[attr-defined]
                 error.add_note(f"The run's first {run.standing.step} steps are in this error's .result.")
                 run.save()
             raise
-        run.save()
-        if stop == "diverged":
+        if result.stop == "interrupted":
+            warnings.warn(f"interrupted after {result.steps} steps; returning the best so far", stacklevel=3)
+        if broken := self.process.broken(run.standing.carry):
+            what = f"{broken} of the {result.network.population} members" if result.network.population else "the run"
             warnings.warn(
-                f"the run diverged at step {run.standing.step}: its loss or weights blew up, so it returns the best "
-                "finite network. A lower learning rate usually helps",
+                f"{what} diverged by step {result.steps}: the loss or weights blew up, so the best finite network "
+                "is returned. A lower learning rate usually helps",
                 RuntimeWarning,
                 stacklevel=3,
             )
-        # Ordinary Python may take long to judge, and Ctrl-C means now.
-        if stop != "interrupted" or self.judge.objective.compiled:
-            with contextlib.suppress(KeyboardInterrupt):
+        return result
+
+    def _completed(self) -> Result:
+        try:
+            stop = self._loop()
+            self.run.save()
+        except KeyboardInterrupt:
+            stop = "interrupted"
+        with contextlib.suppress(KeyboardInterrupt):
+            self.run.save()
+            # Ordinary Python may take long to judge, and Ctrl-C means now.
+            if stop != "interrupted" or self.judge.objective.compiled:
                 return self._final(stop)
         return self._so_far("interrupted")
 
@@ -105,7 +114,7 @@ class Driver:
                     run.standing = self._settled(run.standing)
                 step = run.standing.step
                 called = step > first and self.callback_every and step % self.callback_every == 0
-                enough = bool(called and rules.callback and _is_true(rules.callback(self._so_far())))
+                enough = bool(called and rules.callback and _is_true(rules.callback(self._so_far(measure=True))))
                 pace, enough = devices.from_leader((np.int32(pace), np.bool_(enough)), self.mesh)
                 if stop := self._stop(run.standing) or (enough and "callback"):
                     return stop
@@ -134,11 +143,12 @@ class Driver:
     def _stop(self, standing: Standing) -> str | None:
         reasons = {
             "target": bool(np.all(standing.proven <= self.target)),
-            "diverged": standing.halted,
+            "halted": standing.halted,
             "patience": bool(np.all(standing.stale >= self.patience)),
             "limit": standing.step >= self._last_step(),
         }
-        return next((reason for reason, holds in reasons.items() if holds), None)
+        reason = next((reason for reason, holds in reasons.items() if holds), None)
+        return self.process.halt_reason(standing.carry) if reason == "halted" else reason
 
     def _settled(self, standing: Standing) -> Standing:
         """Do what is due after a block: a review, and a restart."""
@@ -178,19 +188,21 @@ class Driver:
             return self.judge.sign * standing.champion_loss
         return self.run.history.rows[standing.step - 1, 3] if standing.step else math.nan
 
-    def _so_far(self, stop: str | None = None) -> Result:
-        """The run as it stands, with no new evaluation."""
-        standing = self.run.standing
-        net = (
-            standing.champion if self.validated or not standing.step else self.process.leaders(standing.carry, False)[0]
-        )
-        return self.run.result(net, self._latest(), math.nan, self.judge.objective.maximize, stop)
+    def _so_far(self, stop: str | None = None, *, measure: bool = False) -> Result:
+        """The run as it stands. Where the steps' own losses are not the score, that is NaN unless it is measured."""
+        standing, judge = self.run.standing, self.judge
+        reviewed = self.validated or not standing.step
+        net = standing.champion if reviewed else self.process.leaders(standing.carry, final=False)[0]
+        score = self._latest()
+        if not (self.validated or self.process.scores_directly):
+            score = judge.sign * judge.estimate([net], "review", thorough=False).mean[0] if measure else math.nan
+        return self.run.result(net, score, math.nan, judge.objective.maximize, stop)
 
     def _final(self, stop: str) -> Result:
         """Choose among the finalists on common draws, then score the winner on others."""
         standing, judge = self.run.standing, self.judge
         nets = [*(self.process.leaders(standing.carry, final=True) if standing.step else ()), standing.champion]
-        nets = list({id(net): net for net in [*nets, self.process.baseline()]}.values())
+        nets = list({digest(net): net for net in [*nets, self.process.baseline()]}.values())
         found = judge.estimate(nets, f"choice {standing.step}")
         if np.isinf(found.rank).all():
             raise ValueError(

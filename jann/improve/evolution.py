@@ -110,4 +110,5 @@ class Evolution:
             error = history["spread"][last] / math.sqrt(search.size(now.carry) - 1)
             if now.carry.carry.state.generation and search.sign * history["mean"][last] <= loss:
                 net, loss = search.leaders(now.carry, False)[0], search.sign * history["mean"][last]
-        return run.result(net, search.sign * loss, error, search.objective.maximize, "diverged" if now.halted else None)
+        stop = search.halt_reason(now.carry) if now.halted else None
+        return run.result(net, search.sign * loss, error, search.objective.maximize, stop)

@@ -19,6 +19,7 @@ from jann.improve.run import Run
 from jann.improve.search import Search
 from jann.objectives.base import Objective, fitted
 from jann.strategies.base import Strategy
+from jann.strategies.cmaes import CMAES
 from jann.strategies.foreign import as_strategy
 
 GENERATIONS = 1000
@@ -34,9 +35,11 @@ def strategy_for(
 ) -> Strategy:
     """The user's strategy, or the default one."""
     if strategy is None:
-        return default_strategy(
-            net, objective, net.genes - (0 if held is None else int(flat(held).sum())), population, refined
-        )
+        genes = net.genes - (0 if held is None else int(flat(held).sum()))
+        chosen = default_strategy(net, objective, genes, population, refined)
+        # A game or a shared simulation may have room for exactly the members that were asked for.
+        fixed = population is not None and (objective.batched or not objective.scorable) and isinstance(chosen, CMAES)
+        return chosen.replace(max_population=chosen.population) if fixed else chosen
     if population is not None:
         raise ValueError("population= is for the default strategy: give it to your strategy instead")
     return as_strategy(strategy)
@@ -98,12 +101,10 @@ def evolve(
     ).checked()
     held = held_values(template(net), frozen)
     strategy = strategy_for(net, objective, held, strategy, population, refine is not None)
-    if evaluations is not None and 0 < evaluations < strategy.population:
-        raise ValueError(
-            f"evaluations={evaluations} is less than one generation of {strategy.population}: lower the population"
-        )
     steps = None if refine is None else refine if isinstance(refine, Refine) else Refine(checks.count("refine", refine))
     if steps is not None:
+        if not objective.compiled or objective.relative:
+            raise ValueError("refine needs gradients, and a Tournament or an objective outside JAX has none")
         objective.check_gradient(template(net))
         steps = steps.replace(optimizer=steps.optimizer or default_optimizer(net, bool(objective.noisy)))
     run = Run(
@@ -114,4 +115,6 @@ def evolve(
         checkpoint,
         validation,
     )
+    if evaluations is not None and 0 < evaluations < (size := run.process.size()):
+        raise ValueError(f"evaluations={evaluations} is less than one generation of {size}: lower the population")
     return Driver(run, validation, rules).result()

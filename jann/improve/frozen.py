@@ -8,7 +8,10 @@ import numpy as np
 
 from jann.core.network import Layer, Network
 
-_HOW = "frozen must pick whole arrays or layers, as in lambda net: (net[0].weights, net[1].biases), or be a network-shaped mask"
+_HOW = (
+    "frozen must pick whole arrays or layers, as in lambda net: (net[0].weights, net[1].biases), "
+    "or be a network-shaped mask"
+)
 
 
 def held_values(net: Network, frozen: Any) -> Network | None:

@@ -19,6 +19,7 @@ from jann.objectives.base import Objective, Round
 from jann.strategies import base
 from jann.strategies.base import State, Strategy
 from jann.strategies.distribution import GradientStyle
+from jann.strategies.genes import Genes
 
 MOST_STEPS = 1024  # in a block
 
@@ -37,8 +38,13 @@ class Setup(NamedTuple):
     def network(self, genomes: jax.Array) -> Network:
         return genome.writer(self.net, genomes)
 
-    def refined(self, round_: Round, net: Network) -> Network:
-        return net if self.refine is None else self.refine.apply(self.objective, self.held, round_, net)
+    def refined(self, round_: Round, genes: Genes, net: Network) -> Network:
+        """A member after its gradient steps, back within the strategy's bounds."""
+        assert self.refine is not None
+        net = self.refine.apply(self.objective, self.held, round_, net)
+        if genes.low is None:
+            return net
+        return self.network(genes.express(genes.inside(genes.pick(genome.reader(net)))))
 
 
 class Carry(NamedTuple):
@@ -77,25 +83,24 @@ def _scorer(setup: Setup, carry: Carry, step: jax.Array) -> Callable[[Any, int],
     def run(start: Any, count: int) -> tuple[jax.Array, jax.Array | None]:
         chunk = members.take_pairs(start, count) if setup.paired else members.take(start, count)
         if setup.refine is not None:
-            chunk = Chunk(jax.vmap(lambda net: setup.refined(round_, net))(chunk.nets), chunk.index)
+            chunk = Chunk(jax.vmap(lambda net: setup.refined(round_, carry.state.genes, net))(chunk.nets), chunk.index)
         scores = objective.scores(chunk, draw).reshape(count, -1)
-        return -scores if objective.maximize else scores, genome.reader(
-            chunk.nets
-        ) if setup.refine and setup.refine.inherit else None
+        learned = genome.reader(chunk.nets) if setup.refine and setup.refine.inherit else None
+        return -scores if objective.maximize else scores, learned
 
     return run
 
 
 @Program
 def learn(
-    setup: Setup, carry: Carry, step: jax.Array, losses: jax.Array, genomes: Any, keys: Any
+    setup: Setup, carry: Carry, step: jax.Array, losses: jax.Array, genomes: Any, exact: Any
 ) -> tuple[Carry, jax.Array]:
     """Tell the strategy. Gives the new carry, and a row of best, mean, spread and failures."""
     objective, strategy, old = setup.objective, setup.strategy, carry.state
     losses = jnp.asarray(losses, old.best_loss.dtype).ravel()
     if objective.noisy:  # an earlier score may have been luck, so each generation has a best of its own
         old = old._replace(best_loss=jnp.full_like(old.best_loss, jnp.inf))
-    state, valid = base.tell(strategy, old, losses, keys, genomes), jnp.isfinite(losses)
+    state, valid = base.tell(strategy, old, losses, exact, genomes), jnp.isfinite(losses)
     row = jnp.stack(
         [state.best_loss, losses.mean(where=valid), losses.std(where=valid), (~valid).sum().astype(losses.dtype)]
     )
@@ -147,4 +152,4 @@ def leaders(setup: Setup, carry: Carry) -> tuple[Network, Network]:
     if setup.refine is None or setup.refine.inherit:
         return nets
     round_ = Round(setup.seed, carry.state.generation, carry.memory)
-    return setup.refined(round_, nets[0]), setup.refined(round_, nets[1])
+    return setup.refined(round_, carry.state.genes, nets[0]), setup.refined(round_, carry.state.genes, nets[1])

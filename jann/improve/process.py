@@ -53,11 +53,19 @@ class Process:
         raise NotImplementedError
 
     def restart(self, carry: Any, restarts: int) -> Any:
-        """The carry to go on with after a halt, or None if the run has diverged."""
+        """The carry to go on with after a halt, or None if the run ends there."""
         return None
 
-    def size(self, carry: Any) -> int:
-        """The number of evaluations in a step."""
+    def broken(self, carry: Any) -> int:
+        """How many of the networks that it improves have diverged."""
+        raise NotImplementedError
+
+    def halt_reason(self, carry: Any) -> str:
+        """Why a run ended in a halt."""
+        return "diverged" if self.broken(carry) else "converged"
+
+    def size(self, carry: Any = None) -> int:
+        """The number of evaluations in a step; without a carry, in the first."""
         raise NotImplementedError
 
     def leaders(self, carry: Any, final: bool) -> list[Network]:

@@ -25,7 +25,9 @@ class History:
 
     def columns(self, steps: int) -> dict[str, np.ndarray]:
         """The first ``steps`` rows, by column."""
-        columns = dict(zip(COLUMNS, self.rows[:steps].T, strict=True))
+        table = self.rows[:steps].T
+        table.flags.writeable = False  # the run goes on using these rows
+        columns = dict(zip(COLUMNS, table, strict=True))
         return {name: column.astype(int) if name in COLUMNS[:2] else column for name, column in columns.items()}
 
 
@@ -42,8 +44,8 @@ class Result:
         history: Equal-length arrays with a row for each step: ``step``, ``evaluations``, ``seconds``, ``best``
             (so far, or under noise in that step), the population's ``mean`` and ``spread``, and ``validation``
             (NaN where it was not measured). For ``train``, ``best`` and ``mean`` are of the loss.
-        stop: Why the run ended: ``"limit"``, ``"target"``, ``"patience"``, ``"callback"``, ``"diverged"`` or
-            ``"interrupted"``. None while it goes on.
+        stop: Why the run ended: ``"limit"``, ``"target"``, ``"patience"``, ``"callback"``, ``"diverged"``,
+            ``"converged"`` or ``"interrupted"``. None while it goes on.
         steps: Generations or gradient steps.
         evaluations: Networks scored in those steps.
         failures: How many of those scores were NaN or infinite.

@@ -174,7 +174,7 @@ def _described(name: str, objective: Objective | None, net: Network) -> dict[str
     if objective is None:
         return {f"{name}'s kind": None}
     facts = {f"{name}'s {fact}": value for fact, value in objective.describe().items()}
-    if (objective.compiled or objective.exact) and not objective.batched:
+    if objective.scorable and (objective.compiled or objective.exact) and not objective.batched:
         net = genome.member(net, 0) if net.population else net
         # Random draws differ between releases of JAX, so a score that depends on them is compared only within one.
         label = name if objective.exact else f"{name} (under JAX {jax.__version__})"

@@ -20,7 +20,7 @@ from jann.improve.process import Block, Process
 from jann.improve.refine import Refine
 from jann.objectives.base import Objective, digest
 from jann.objectives.evaluate import score
-from jann.strategies.base import Strategy
+from jann.strategies.base import Stop, Strategy
 from jann.strategies.distribution import GradientStyle
 from jann.strategies.foreign import Foreign
 from jann.strategies.low_rank_es import LowRankES
@@ -115,9 +115,11 @@ class Search(Process):
         if self._at(stage.restarts)[0].strategy.restarted() is None:
             return None
         old, new = stage.carry, self.begin(restarts).carry
-        return Stage(
-            Carry(new.state._replace(best=old.state.best, best_loss=old.state.best_loss), old.memory), restarts
-        )
+        record = {name: getattr(old.state, name) for name in ("best", "best_loss", "best_exact")}
+        return Stage(Carry(new.state._replace(**record), old.memory), restarts)
+
+    def broken(self, stage: Stage) -> int:
+        return int(np.asarray(stage.carry.state.stop) == Stop.DIVERGED)
 
     def advance(self, stage: Stage, step: int, until: int, target: float) -> Block:
         lesson = self.objective.next_lesson(step, stage.carry.memory)
@@ -154,9 +156,9 @@ class Search(Process):
     def told(self, stage: Stage, step: int, scores: np.ndarray, target: float) -> Block:
         """A step with scores from the host."""
         scores = devices.from_leader(np.asarray(scores, float), self.launcher.mesh)
-        losses, keys = host_losses(self.sign * scores, stage.carry.state.best_loss.dtype)
+        losses, exact = host_losses(self.sign * scores, stage.carry.state.best_loss.dtype)
         carry, row = self.launcher(
-            generation.learn, self._at(stage.restarts)[0], stage.carry, np.int32(step), losses, None, keys
+            generation.learn, self._at(stage.restarts)[0], stage.carry, np.int32(step), losses, None, exact
         )
         return self._block(stage, carry, np.asarray(row)[None], target)
 
@@ -168,8 +170,8 @@ class Search(Process):
             bool(np.asarray(carry.state.stop)),
         )
 
-    def size(self, stage: Stage) -> int:
-        return self._at(stage.restarts)[0].strategy.population
+    def size(self, stage: Stage | None = None) -> int:
+        return self._at(0 if stage is None else stage.restarts)[0].strategy.population
 
     def leaders(self, stage: Stage, final: bool) -> list[Network]:
         best, centre = self.launcher(generation.leaders, self._at(stage.restarts)[0], stage.carry)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import jax
 import optax
 
 from jann.compute.devices import Devices, mesh_of
@@ -78,7 +79,8 @@ def train(
     ).checked()
     optimizer = default_optimizer(net, bool(objective.noisy)) if optimizer is None else checks.optimizer(optimizer)
     held = held_values(template(net), frozen)
-    mesh = mesh_of(devices) if net.population or devices is not None else None
+    # One network needs one device, but several processes must still agree on a seed and on who writes.
+    mesh = mesh_of(devices) if net.population or devices is not None or jax.process_count() > 1 else None
     run = Run(
         lambda start, *rest: Training(start, objective, optimizer, held, *rest), net, key, mesh, checkpoint, validation
     )

@@ -1,5 +1,6 @@
 """Gradient descent as a process, for one network or for each member of a population."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -18,7 +19,7 @@ from jann.core.genome import template
 from jann.core.network import Network
 from jann.core.randomness import Seed
 from jann.improve import descent, frozen
-from jann.improve.judge import Judge
+from jann.improve.judge import Judge, chosen
 from jann.improve.process import Block, Process
 from jann.objectives.base import Objective, Round, digest
 from jann.strategies.base import choose
@@ -82,15 +83,8 @@ def _steps(
         draws = jax.vmap(draw)(base + jnp.arange(ahead, dtype=base.dtype))
 
         def inner(c: Any) -> Any:
-            return one(
-                c,
-                jax.tree.map(
-                    lambda a: jax.lax.dynamic_index_in_dim(
-                        a, c[1] - base, keepdims=False, allow_negative_indices=False
-                    ),
-                    draws,
-                ),
-            )
+            pick = functools.partial(jax.lax.dynamic_index_in_dim, keepdims=False, allow_negative_indices=False)
+            return one(c, jax.tree.map(lambda stacked: pick(stacked, c[1] - base), draws))
 
         return jax.lax.while_loop(lambda c: going(c) & (c[1] < base + ahead), inner, carry)
 
@@ -197,16 +191,19 @@ class Training(Process):
             best = np.minimum.accumulate(np.minimum(best, before.min()))
         records = np.stack([best, mean, deviation, (~valid).sum(1)], 1)
         return Block(
-            carry, records, bool(np.asarray(carry.kept_loss).max() <= target), bool(np.asarray(carry.broken).all())
+            carry, records, bool(np.asarray(carry.kept_loss).max() <= target), self.broken(carry) == self.size()
         )
 
-    def size(self, carry: Member) -> int:
+    def broken(self, carry: Member) -> int:
+        return int(np.asarray(carry.broken).sum())
+
+    def size(self, carry: Member | None = None) -> int:
         return self.start.population or 1
 
     def leaders(self, carry: Member, final: bool) -> list[Network]:
-        # Without noise the kept network is the best; under noise it is only a step behind, and matters after a break.
-        behind = self.objective.noisy and not np.asarray(carry.broken).any()
-        nets = [carry.net] if behind else [carry.kept, carry.net]
+        last = chosen([carry.net, carry.kept], np.asarray(carry.broken, int)) if self.broken(carry) else carry.net
+        # Without noise the kept network is the best; under noise it is only a step behind.
+        nets = [last] if self.objective.noisy else [carry.kept, last]
         return [self.for_user(net, self._setup.memory) for net in nets]
 
     def review_period(self, judge: Judge) -> int:

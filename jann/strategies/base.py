@@ -13,7 +13,7 @@ from jann.core import checks, genome, randomness
 from jann.core.network import Network
 from jann.core.randomness import Key, Seed
 from jann.strategies.genes import Genes, checked_bounds
-from jann.strategies.ranking import Ranking, host_losses
+from jann.strategies.ranking import Exact, Ranking, host_losses
 
 
 class Stop(enum.IntEnum):
@@ -35,6 +35,7 @@ class State(NamedTuple):
     genes: Genes
     best: jax.Array
     best_loss: jax.Array
+    best_exact: jax.Array  # the same loss unrounded, if it came from the host: see ``Exact``
     generation: jax.Array
     failures: jax.Array  # NaN or infinite losses told so far
     stop: jax.Array
@@ -124,16 +125,16 @@ class Strategy(Node):
 
     def tell(self, state: State, losses: Any, genomes: Any = None) -> State:
         """Give each genome's loss; NaN and infinite ones rank last. ``genomes`` hands back changed ones."""
-        losses, keys = checks.floats("losses", losses), None
+        losses, exact = checks.floats("losses", losses), None
         if losses.shape != (self.population,):
             raise ValueError(f"losses must have shape ({self.population},), one for each genome, got {losses.shape}")
         if isinstance(losses, np.ndarray):
-            losses, keys = host_losses(losses, state.best_loss.dtype)
+            losses, exact = host_losses(losses, state.best_loss.dtype)
         if genomes is not None:
             genomes = checks.floats("genomes", genomes)
             if genomes.shape != (shape := (self.population, len(state.best))):
                 raise ValueError(f"genomes must have shape {shape}, got {genomes.shape}")
-        return tell(self, state, losses, keys, genomes)
+        return tell(self, state, losses, exact, genomes)
 
     def best(self, state: State) -> jax.Array:
         """The genome with the lowest loss told so far."""
@@ -162,6 +163,7 @@ def _begin(strategy: Strategy, genomes: jax.Array, genes: Genes, seed: Seed) -> 
         genes,
         genes.express(points[0]),
         jnp.full((), jnp.inf, points.dtype),
+        jnp.full(2, 2**32 - 1, jnp.uint32),
         zero,
         zero,
         zero,
@@ -180,10 +182,10 @@ def _ask(strategy: Strategy, state: State) -> jax.Array:
 
 
 @Program
-def tell(strategy: Strategy, state: State, losses: jax.Array, keys: Any, genomes: Any) -> State:
-    """``Strategy.tell`` without its checks. ``keys``, if given, rank the members in place of the losses."""
-    ranking, genes, told = Ranking.of(jnp.asarray(losses, state.best_loss.dtype), keys), state.genes, None
-    winner = ranking.order[0]
+def tell(strategy: Strategy, state: State, losses: jax.Array, exact: Exact | None, genomes: Any) -> State:
+    """``Strategy.tell`` without its checks. ``exact``, if given, settles what the rounded losses can't."""
+    ranking = Ranking.of(jnp.asarray(losses, state.best_loss.dtype), None if exact is None else exact.keys)
+    winner, genes, told = ranking.order[0], state.genes, None
     if genomes is None:
         point = strategy.sample(state, winner[None])[0]
     else:
@@ -193,7 +195,10 @@ def tell(strategy: Strategy, state: State, losses: jax.Array, keys: Any, genomes
         told = jnp.where(unchanged, asked, genes.inside(given))
         point = told[winner]
     improved = jnp.isfinite(ranking.losses[winner]) & (ranking.losses[winner] <= state.best_loss)
+    if exact is not None:
+        improved &= (ranking.losses[winner] < state.best_loss) | exact.beats(state.best_exact)
     new = strategy.update(state, ranking, told)._replace(
+        best_exact=state.best_exact if exact is None else jnp.where(improved, exact.lowest, state.best_exact),
         seed=randomness.fold(state.seed, "next"),
         best=jnp.where(improved, genes.express(point), state.best),
         best_loss=jnp.where(improved, ranking.losses[winner], state.best_loss),

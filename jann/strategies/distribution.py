@@ -15,6 +15,7 @@ from jann.core.randomness import Seed
 from jann.strategies.base import State, Stop, Strategy, choose, member_noise
 from jann.strategies.ranking import Ranking
 
+_LEAP = 1e5  # the growth of a gene in one generation that counts as divergence
 _AT_ONCE = 4  # rows of noise that one fused loop draws and sums
 
 
@@ -36,8 +37,9 @@ class Distribution(Strategy):
             mean = state.search.mean + jnp.where(ranking.failures < self.population, shift, 0)
             moved, offsets = state._replace(search=state.search._replace(mean=mean)), told - mean[None]
         new = choose(ranking.tied, self.idle(moved, ranking), self.learn(moved, ranking, offsets))
-        finite = jnp.isfinite(new.search.mean).all() & jnp.isfinite(new.search.sigma).all()
-        return choose(finite, new, state._replace(stop=jnp.int32(Stop.DIVERGED)))
+        scale = 1 + jnp.abs(moved.search.mean) + state.search.sigma
+        sound = (jnp.abs(new.search.mean) / _LEAP < scale).all() & jnp.isfinite(new.search.sigma).all()
+        return choose(sound, new, state._replace(stop=jnp.int32(Stop.DIVERGED)))
 
     def idle(self, state: State, ranking: Ranking) -> State:
         """The state after a generation in which all members tied."""

@@ -6,7 +6,7 @@ import jax
 
 from jann.core import randomness
 from jann.core.randomness import Seed
-from jann.strategies.base import State, Strategy
+from jann.strategies.base import State, Strategy, choose
 from jann.strategies.ranking import Ranking
 
 _METHODS = ("init", "ask", "tell", "mean")
@@ -39,6 +39,7 @@ class Foreign(Strategy):
 
     def update(self, state: State, ranking: Ranking, told: jax.Array | None) -> State:
         inner = self.inner.tell(state.search.inner, ranking.losses, **({} if told is None else {"genomes": told}))
+        inner = choose(ranking.failures == len(ranking.losses), state.search.inner, inner)
         return state._replace(search=state.search._replace(inner=inner))
 
     def centre(self, search: Search) -> jax.Array:

@@ -49,8 +49,22 @@ class Ranking(NamedTuple):
         )
 
 
-def host_losses(losses: Any, dtype: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Float64 losses as ``dtype``, with keys that keep the order which rounding would lose."""
+class Exact(NamedTuple):
+    """The order of float64 losses, which rounding them would lose."""
+
+    keys: Any  # to rank a generation by
+    lowest: Any  # its lowest valid loss, as two unsigned words that compare as the number does
+
+    def beats(self, other: jax.Array) -> jax.Array:
+        """Whether this generation's lowest loss is at most another's."""
+        return jnp.where(self.lowest[0] == other[0], self.lowest[1] <= other[1], self.lowest[0] < other[0])
+
+
+def host_losses(losses: Any, dtype: Any) -> tuple[np.ndarray, Exact]:
+    """Float64 losses as ``dtype``, with their exact order."""
     wide, limit = np.asarray(losses, np.float64), np.finfo(dtype).max
     keys = np.unique(wide, return_inverse=True)[1].astype(dtype)
-    return np.where(np.isfinite(wide), np.clip(wide, -limit, limit), np.nan).astype(dtype), keys
+    lowest = wide.min(where=np.isfinite(wide), initial=np.inf)
+    bits = int(lowest.view(np.uint64))
+    words = np.array(divmod(2**64 - 1 - bits if lowest < 0 else bits | 2**63, 2**32), np.uint32)
+    return np.where(np.isfinite(wide), np.clip(wide, -limit, limit), np.nan).astype(dtype), Exact(keys, words)
