@@ -22,10 +22,17 @@ class Node:
         vars(node).update(zip(names, values, strict=True))
         return node
 
+    def __getstate__(self) -> dict[str, Any]:
+        """The attributes, less ``_cache``, which holds compiled code for this very object."""
+        return {name: value for name, value in vars(self).items() if name != "_cache"}
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        vars(self).pop("_cache", None)
+        super().__setattr__(name, value)
+
     def replace(self, **changes: Any) -> Self:
         """A copy with some attributes replaced."""
-        fields = vars(self) | changes
-        fields.pop("_cache", None)  # what was worked out for the original
+        fields = self.__getstate__() | changes
         return self._rebuild(tuple(fields), fields.values())
 
 
