@@ -1,8 +1,10 @@
 """Calling compiled programs on the chosen devices."""
 
+import copy
 from collections.abc import Callable, Hashable
 from typing import Any
 
+import jax
 import numpy as np
 from jax.sharding import Mesh
 
@@ -30,7 +32,16 @@ class Launcher:
     def _prepare(self, program: Program, args: tuple[Any, ...]) -> tuple[Any, Arguments]:
         arguments = Arguments(devices.placed(args, self.mesh))
         key = program, arguments.shape(), tuple(map(id, arguments.objects))
-        return self.remembered(key, lambda: (program.resolve(arguments), arguments.objects))[0], arguments
+        return self.remembered(key, lambda: (program.resolve(self._unplaced(arguments)), arguments.objects))[0], arguments
+
+    def _unplaced(self, arguments: Arguments) -> Arguments:
+        """Arguments to trace with. An array's type names its mesh, and ``shard_map`` can't capture such arrays."""
+        if self.mesh is None:
+            return arguments
+        plain = copy.copy(arguments)
+        types = map(jax.typeof, arguments.numbers)
+        plain.numbers = [jax.ShapeDtypeStruct(t.shape, t.dtype, weak_type=t.weak_type) for t in types]
+        return plain
 
     def __call__(self, program: Program, *args: Any) -> Any:
         """``program(*args)``."""
