@@ -52,11 +52,12 @@ def mean_return(policy: Policy, episodes: int = 20) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--generations", type=int, default=150)
+    parser.add_argument("--generations", type=int, default=100)
     generations = parser.parse_args().generations
 
-    objective = jann.Control(ENVIRONMENT)
-    net = jann.evolve(objective.create(16, key=0), objective, generations=generations, key=0).network
+    # Gymnasium steps in Python, so a generation is kept small.
+    objective = jann.Control(ENVIRONMENT, episodes=2)
+    net = jann.evolve(objective.create(8, key=0), objective, population=24, generations=generations, key=0).network
     print(net)  # it carries the torque's bounds, so the C function gives the environment's units
     print(f"no torque:   {mean_return(lambda _: np.zeros(1, np.float32)):7.1f}")
     print(f"jann.runner: {mean_return(lambda observation: np.asarray(jann.runner(net, observation))):7.1f}")
