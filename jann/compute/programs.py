@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import itertools
 import threading
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from jann.compute.captures import ATOMS, fingerprint
+from jann.compute.captures import ATOMS, Print, arrays_of, fingerprint
 from jann.core.randomness import under_trace
 
 _CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}  # XLA otherwise leaves half of an AVX-512 register unused
@@ -32,9 +33,39 @@ class _Recent(dict[Hashable, Any]):
 _side_effects = _Recent()
 
 
-def prints_of(objects: Sequence[Any]) -> tuple[Hashable | None, ...]:
+def prints_of(objects: Sequence[Any]) -> tuple[Print | None, ...]:
     """The objects' fingerprints, as they were before any changes that tracing made."""
     return tuple([_side_effects.get(found, found) for found in map(fingerprint, objects)])
+
+
+# JAX keeps its own traces of the functions given to jit, scan or cond, with the values that they captured then.
+# This context is a part of the key of those caches, so each state of the user's code gets traces of its own.
+_edition = jax.make_user_context(None)
+_editions, _edition_numbers = _Recent(), itertools.count()
+
+
+def _edition_of(prints: Sequence[Print | None]) -> int | None:
+    if None in prints:
+        return next(_edition_numbers)
+    users = frozenset(found for found in prints if found and found.users)
+    if not users:
+        return _edition.value
+    number = _editions[users] = _editions.get(users, next(_edition_numbers))
+    return number
+
+
+def _refresh(array: np.ndarray) -> None:
+    """Bring JAX's 32-bit copy of a 64-bit array up to date. It reuses that copy for as long as a trace holds it."""
+    if (
+        array.dtype.kind in "iufc"
+        and array.dtype.isnative
+        and jax.dtypes.canonicalize_dtype(array.dtype) != array.dtype
+    ):
+        closed = jax.make_jaxpr(lambda: array)()
+        (copy,) = closed.consts or [literal.val for literal in closed.jaxpr.outvars]
+        if isinstance(copy, np.ndarray):
+            copy.setflags(write=True)
+            copy[...] = array
 
 
 class Arguments:
@@ -45,6 +76,7 @@ class Arguments:
         self.numbers: list[Any] = []
         self.objects: list[Any] = []
         self.kinds: list[Any] = []
+        self.edition: int | None = None
         for leaf in self.leaves:
             kind: Any = type(leaf)
             if kind in ATOMS:
@@ -62,12 +94,14 @@ class Arguments:
 
     def bind(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """``function`` as a function of the numbers alone. It holds on to none of these numbers."""
-        tree, traced = self.tree, [type(kind) is tuple for kind in self.kinds]
+        tree, edition, traced = self.tree, self.edition, [type(kind) is tuple for kind in self.kinds]
         structure = [None if number else leaf for number, leaf in zip(traced, self.leaves, strict=True)]
 
         def bound(*numbers: Any) -> Any:
             given = iter(numbers)
-            return function(*tree.unflatten([next(given) if n else s for n, s in zip(traced, structure, strict=True)]))
+            args = tree.unflatten([next(given) if n else s for n, s in zip(traced, structure, strict=True)])
+            with _edition(edition):
+                return function(*args)
 
         bound.__name__ = function.__name__
         return bound
@@ -85,6 +119,10 @@ class Memo:
         key = arguments.shape(), before
         found = self._known.get(key)
         if found is None:
+            arguments.edition = _edition_of(before)
+            for leaf in arguments.objects:
+                for array in arrays_of(leaf):
+                    _refresh(array)
             found = self._make(arguments)
             for leaf, old in zip(arguments.objects, before, strict=True):
                 if old is not None and (new := fingerprint(leaf)) not in (None, old):
@@ -114,7 +152,9 @@ class Program:
 
     def _trace(self, arguments: Arguments) -> Callable[..., Any]:
         closed, outputs = jax.make_jaxpr(arguments.bind(self.function), return_shape=True)(*arguments.numbers)
-        jaxpr, captured, tree = closed.jaxpr, jax.device_put(list(closed.consts)), jax.tree.structure(outputs)
+        jaxpr, tree = closed.jaxpr, jax.tree.structure(outputs)
+        # Copies, because a device array may share its memory with a NumPy array that is changed later.
+        captured = jax.device_put([np.array(c) if isinstance(c, np.ndarray) else c for c in closed.consts])
 
         def run(captured: list[Any], *numbers: Any) -> Any:
             return tree.unflatten(jax.core.eval_jaxpr(jaxpr, captured, *numbers))
