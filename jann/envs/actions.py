@@ -61,16 +61,14 @@ class Actions:
     def check(self, net: Network, inputs: int) -> None:
         """Refuse a network that can't read the observations or can't give every action."""
         sizes, name = net.sizes, net[-1].activation
-        fix = (
-            ", ".join(map(str, (inputs, *(sizes[1:-1] or (16,)), self.size))) + f', output="{self.output()["output"]}"'
-        )
+        options = [f"{option}={value!r}" for option, value in self.output().items()]
+        fix = ", ".join([*map(str, (inputs, *(sizes[1:-1] or (16,)), self.size)), *options])
         fix = f"use objective.create(...) or jann.create({fix})"
         if (sizes[0], sizes[-1]) != (inputs, self.size):
             needs = f"one output for each of {self.size} actions" if self.discrete else f"{self.size} outputs"
             raise ValueError(f"the environment needs {inputs} inputs and {needs}, got sizes {sizes}: {fix}")
         if self.bounds is None:
             return
-        net = self.bounded(net)
         reach = np.array(net.bounds or [[side] for side in activation_of(net, -1)[1:3]])
         low, high = np.array(self.bounds)
         if name == "softmax" or (reach[0] > low + _slack(low)).any() or (reach[1] < high - _slack(high)).any():

@@ -22,7 +22,8 @@ class Gymnasium:
 
     def __init__(self, source: str | Callable[[], Any], steps: int | None) -> None:
         gymnasium = checks.extra("gymnasium", "gymnasium")
-        self._make = functools.partial(gymnasium.make, source) if isinstance(source, str) else source
+        by_id = functools.partial(gymnasium.make, source, max_episode_steps=steps)
+        self._make = by_id if isinstance(source, str) else source
         first = self._make()
         if not isinstance(first, gymnasium.Env):
             raise TypeError(f"an environment factory must return a gymnasium.Env, got {type(first).__name__}")

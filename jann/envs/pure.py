@@ -13,6 +13,7 @@ from jann.core import checks, randomness
 from jann.core.forward import runner
 from jann.core.network import Network
 from jann.core.randomness import Seed
+from jann.envs import damping
 from jann.envs.actions import Actions
 
 
@@ -38,15 +39,18 @@ class PureEnv(Node):
         """``reset`` with a flat observation, and with the state in the types that a step gives it."""
         key = randomness.as_key(randomness.fold(seed, "reset"))
         state, observation = _parts(self.reset(key), "reset(key)", "state, observation")
-        action = self.actions.chosen(jnp.zeros(self.actions.size, jnp.float32))
-        later = jax.eval_shape(lambda: self._stepped(state, action, key)[0])
+        action = self.actions.chosen(jnp.zeros(self.actions.size))
+        later, seen = jax.eval_shape(lambda: self._stepped(state, action, key)[:2])
+        observation, size = _flat(observation), jax.eval_shape(_flat, seen).size
+        if size != observation.size:
+            raise ValueError(f"an observation must keep its size, but reset gives {observation.size} and step {size}")
 
         def widened(leaf: Any, like: Any) -> jax.Array:
             if jnp.shape(leaf) != like.shape:
                 raise ValueError(f"step must keep the state's shapes, but turns {jnp.shape(leaf)} into {like.shape}")
-            return leaf if getattr(leaf, "dtype", None) == like.dtype else jnp.asarray(leaf, like.dtype)
+            return _typed(leaf, like)
 
-        return jax.tree.map(widened, state, later), _flat(observation)
+        return jax.tree.map(widened, state, later), observation
 
     def _stepped(self, state: Any, action: jax.Array, key: jax.Array) -> tuple[Any, ...]:
         return _parts(self.step(state, action, key), "step", "state, observation, reward, done")
@@ -60,9 +64,7 @@ class PureEnv(Node):
             raise ValueError(
                 f"step must give one reward and one done, got shapes {jnp.shape(reward)} and {jnp.shape(done)}"
             )
-        new = jax.tree.map(
-            lambda a, old: a if getattr(a, "dtype", None) == old.dtype else jnp.asarray(a, old.dtype), new, state
-        )
+        new = jax.tree.map(_typed, new, state)
         return new, _flat(observation), jnp.asarray(reward, float).reshape(()), jnp.asarray(done, bool).reshape(())
 
 
@@ -71,6 +73,10 @@ def _parts(result: Any, call: str, names: str) -> tuple[Any, ...]:
         got = f"{len(result)} values" if isinstance(result, tuple) else type(result).__name__
         raise TypeError(f"an environment's {call} must return ({names}), got {got}")
     return result
+
+
+def _typed(leaf: Any, like: Any) -> jax.Array:
+    return leaf if isinstance(leaf, jax.Array) and leaf.dtype == like.dtype else jnp.asarray(leaf, like.dtype)
 
 
 def _flat(observation: Any) -> jax.Array:
@@ -110,6 +116,7 @@ class Gymnax(PureEnv):
     def __init__(self, env: Any, params: Any, steps: int | None) -> None:
         self.env, self.params = env, env.default_params if params is None else params
         self.steps = int(self.params.max_steps_in_episode) if steps is None else steps
+        self.params = self.params.replace(max_steps_in_episode=self.steps)
         self.actions = Actions.of(env.action_space(self.params))
         # A wrapper does its work in step, and would hand step_env to the environment inside it.
         self.wrapped = not hasattr(type(env), "step_env")
@@ -163,12 +170,18 @@ def _transition(env: PureEnv, net: Network, seed: Seed, start: Any, carry: Any, 
     return (following, going), (observation, action, jnp.where(alive, reward, 0), alive)
 
 
-def play(env: PureEnv, net: Network, seed: Seed) -> tuple[jax.Array, ...]:
+def play(env: PureEnv, net: Network, seed: Seed, damped: bool = False) -> tuple[jax.Array, ...]:
     """Every step's observation, action, reward and whether it counts. Gradients pass through it."""
     start = env.begin(seed)
-    return jax.lax.scan(
-        lambda c, time: _transition(env, net, seed, start, c, time), (start, True), jnp.arange(env.steps)
-    )[1]
+
+    def step(loop: Any, time: jax.Array) -> tuple[Any, Any]:
+        (world, alive), earned = loop
+        if damped:
+            world = damping.damped(world, earned * env.steps / (time + 1))
+        carry, row = _transition(env, net, seed, start, (world, alive), time)
+        return (carry, earned + jax.lax.stop_gradient(jnp.abs(row[2]))), row
+
+    return jax.lax.scan(step, ((start, True), jnp.zeros(())), jnp.arange(env.steps))[1]
 
 
 def observe(env: PureEnv, net: Network, seed: Seed) -> Moments:

@@ -12,7 +12,7 @@ from jann.compute.programs import Program
 from jann.core import checks, creation, genome, randomness, scaling
 from jann.core.network import Network, require_network
 from jann.core.randomness import Key, Seed
-from jann.envs import lanes, pure
+from jann.envs import damping, lanes, pure
 from jann.envs.gymnasium import Gymnasium
 from jann.envs.pure import Episode, PureEnv
 from jann.objectives import observations
@@ -64,6 +64,8 @@ class Control(Objective):
         actions: With ``(reset, step)``: the number of choices, or ``(low, high)``.
         scale: Learn a scaling of the observations during a run. It ends up inside the network.
         noisy: False if episodes don't depend on the key.
+        damped: Whether ``train`` damps gradients as they pass back through the steps, where exact ones explode.
+            By default, if episodes can be longer than 100 steps.
     """
 
     maximize = builds_members = True
@@ -78,10 +80,12 @@ class Control(Objective):
         actions: Any = None,
         scale: bool = True,
         noisy: bool = True,
+        damped: bool | None = None,
     ) -> None:
         env = _environment(env, steps, actions)
         self.episodes, self.scale, self.noisy = checks.count("episodes", episodes), bool(scale), bool(noisy)
         self.compiled, self.actions = isinstance(env, PureEnv), env.actions
+        self.damped = (env.steps or 0) > damping.LONG if damped is None else bool(damped)
         self.env: Any = env if self.compiled else None
         self._host: Any = None if self.compiled else env
         self.inputs = (
@@ -129,7 +133,7 @@ class Control(Objective):
 
     def loss(self, net: Network, draw: tuple[Seed, Any]) -> jax.Array:
         env, policy = self.env.differentiable(), self.leave(net, draw[1])
-        return -jax.vmap(lambda seed: pure.play(env, policy, seed)[2].sum(), -1)(draw[0]).mean()
+        return -jax.vmap(lambda seed: pure.play(env, policy, seed, self.damped)[2].sum(), -1)(draw[0]).mean()
 
     def _moments(self, pop: Network, seed: Seed) -> pure.Moments:
         if self.compiled:
@@ -157,7 +161,12 @@ class Control(Objective):
             if self.compiled
             else [self._host.name, self._host.steps]
         )
-        return super().describe() | {"environment": env, "episodes": self.episodes, "scale": self.scale}
+        return super().describe() | {
+            "environment": env,
+            "episodes": self.episodes,
+            "scale": self.scale,
+            "damped": self.damped,
+        }
 
 
 @Program
