@@ -1,6 +1,7 @@
 """A user's own loss or metric."""
 
 import inspect
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -47,16 +48,17 @@ class Metric(Node):
         return value.reshape(())
 
     def score(self, outputs: jax.Array, y: jax.Array, weights: jax.Array | None) -> jax.Array:
-        """The metric. For one output, ``y`` is a vector or a column, whichever doesn't broadcast to a square."""
+        """The metric. For one output, ``y`` and the weights are vectors or columns, whichever makes no square."""
         if outputs.shape[-1] > 1:
             return self._call(outputs, y, weights)
         fitting, failure = [], None
-        for form in (y.reshape(-1), y.reshape(-1, 1)):
+        forms = ([None] if array is None else [array.reshape(-1), array.reshape(-1, 1)] for array in (y, weights))
+        for form in itertools.product(*forms):
             try:
                 with jax.numpy_rank_promotion("allow"):
-                    fitting.append((survey(self._call, outputs, form, weights).cost.values, form))
+                    fitting.append((survey(self._call, outputs, *form).cost.values, form))
             except (TypeError, ValueError, IndexError, AssertionError) as error:
                 failure = failure or error
         if failure is not None and not fitting:
             raise failure
-        return self._call(outputs, min(fitting, key=lambda pair: pair[0])[1], weights)
+        return self._call(outputs, *min(fitting, key=lambda pair: pair[0])[1])

@@ -48,7 +48,14 @@ def traced_data(data: tuple[Any, ...]) -> tuple[Any, ...]:
     def convert(leaf: Any) -> Any:
         if isinstance(leaf, jax.Array) or not (hasattr(leaf, "__array__") or type(leaf) in (int, list)):
             return leaf
-        return jax.device_put(np.array(leaf))
+        array = np.array(leaf)
+        kind = jax.dtypes.canonicalize_dtype(array.dtype)
+        if array.dtype.kind in "iu" and (wrapped := array.astype(kind) != array).any():
+            raise ValueError(
+                f"the objective's data holds {array[wrapped][0]}, which JAX's {kind} can't: "
+                "pass it as floats, or set jax_enable_x64"
+            )
+        return jax.device_put(array)
 
     def numeric_list(node: Any) -> bool:
         return isinstance(node, list) and {type(leaf) for leaf in jax.tree.leaves(node)} <= {int, float, bool}
@@ -80,18 +87,22 @@ class _Function(Objective):
         self.noisy = (None if jit else True) if noisy is None else bool(noisy)
         self.draws = (64 if jit else 16) if draws is None else checks.count("draws", draws, 2)
 
+    def _traced(self, net: Network, key: jax.Array) -> Any:
+        """What the function returns in compiled code."""
+        try:
+            return self.fn(net, key, *self.data)
+        except (jax.errors.JAXTypeError, jax.errors.JAXIndexError) as error:
+            error.add_note("If the objective is ordinary Python and not JAX code, pass jit=False to Loss or Fitness.")
+            raise
+
     def _call(self, net: Network, key: jax.Array) -> jax.Array:
         """The score of one network, even if the function wants a population."""
         if self.batched:
             net = jax.tree.map(lambda leaf: leaf[None], net)
-        return as_scores(self.fn(net, key, *self.data), ())
+        return as_scores(self._traced(net, key), ())
 
     def _survey(self, net: Network, population: int | None = None) -> Survey:
-        try:
-            return survey(_trial, net, any_key(), self, population)
-        except (jax.errors.JAXTypeError, jax.errors.JAXIndexError) as error:
-            error.add_note("If the objective is ordinary Python and not JAX code, pass jit=False to Loss or Fitness.")
-            raise
+        return survey(_trial, net, any_key(), self, population)
 
     def fitted(self, net: Network, population: int = 1) -> Objective:
         if self.noisy is not None:
@@ -103,7 +114,7 @@ class _Function(Objective):
 
     def scores(self, chunk: Chunk, draw: jax.Array) -> jax.Array:
         if self.batched:
-            return as_scores(self.fn(chunk.nets, draw, *self.data), chunk.index.shape)
+            return as_scores(self._traced(chunk.nets, draw), chunk.index.shape)
         return chunk.map(lambda net: self._call(net, draw))
 
     def host_scores(self, pop: Network, round_: Round) -> np.ndarray:
@@ -138,9 +149,7 @@ class _Function(Objective):
 def _trial(net: Network, key: jax.Array, objective: _Function, population: int | None) -> jax.Array:
     if population is None:
         return objective._call(net, key)
-    return objective.fn(
-        jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (population, *leaf.shape)), net), key, *objective.data
-    )
+    return objective._traced(jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (population, *leaf.shape)), net), key)
 
 
 def _check_executor(executor: Any, jit: bool, batched: bool) -> None:

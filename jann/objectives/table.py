@@ -23,7 +23,7 @@ def finite(name: str, value: Any, dtype: Any = None) -> np.ndarray:
         raise ValueError(f"{name} has no rows: its shape is {given.shape}")
     with np.errstate(over="ignore", invalid="ignore"):
         array = _aligned(given, dtype or jax.dtypes.canonicalize_dtype(np.promote_types(given.dtype, np.float32)))
-    if given.dtype.kind == "f" and not np.isfinite([array.min(), array.max()]).all():
+    if given.dtype.kind not in "biu" and not np.isfinite([array.min(), array.max()]).all():
         place = np.unravel_index(np.isfinite(array).argmin(), array.shape)
         column = f", column {place[1]}" if array.ndim > 1 else ""
         raise ValueError(f"{name} must be finite as {array.dtype}, but row {place[0]}{column} is {given[place]}")

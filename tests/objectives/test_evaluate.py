@@ -1,0 +1,112 @@
+"""``evaluate`` agrees with float64 NumPy at sizes that take it down each of its paths."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import jann
+from jann.compute import spread
+from tests import reference
+
+
+def table(net, rows, seed=0):
+    rng = np.random.default_rng(seed)
+    inputs, *_, outputs = net.sizes
+    y = rng.integers(outputs, size=rows) if net[-1].activation == "softmax" else rng.random((rows, outputs))
+    return rng.normal(size=(rows, inputs)), y, rng.random(rows)
+
+
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "population", "rows", "options"),
+    [
+        ((1, 1, 1), 1, 1, {}),
+        ((4, 5, 3), None, 150, {}),
+        ((4, 5, 3), 1001, 151, {}),
+        ((3, 3), 7, 40_001, {"output": "linear"}),
+        ((3, 3, 3), 32_769, 3, {"hidden": "relu", "output": "sigmoid"}),
+        ((2, 33, 9, 2), 7, 257, {"hidden": ["softmax", "sin"], "bounds": (-1, [2, 3])}),
+        ((64, 32, 10), 131, 1237, {}),
+        ((9, 7, 301), 3, 2, {}),
+        ((257, 65, 1), 33, 17, {"hidden": "gelu"}),
+        slow((784, 64, 10), 257, 255, {}),
+        slow((64, 32, 10), None, 70_001, {}),
+        slow((4, 5, 3), 4099, 1031, {}),
+        slow((8, 8, 8, 8, 8), 513, 100, {"output": "linear"}),
+        slow((1, 1000, 1), 5, 999, {"output": "htan"}),
+        slow((16, 4, 1000), 65, 333, {"output": "sigmoid"}),
+    ],
+)
+def test_losses(sizes, population, rows, options):
+    pop = reference.network(*sizes, population=population, **options)
+    x, y, weights = table(pop, rows)
+    scores = jann.evaluate(pop, jann.Supervised(x, y, sample_weight=weights))
+    assert (scores.shape, scores.dtype) == ((population,) if population else (), np.float32)
+    np.testing.assert_allclose(scores, reference.loss(pop, x, y, weights), rtol=2e-5)
+
+
+def squared_error(net, key, x, y):
+    return jnp.mean((jann.runner(net, x) - y) ** 2)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "population", "shape"), [((4, 5, 3), 1001, (151,)), ((33, 9, 2), 67, (5, 201)), ((3, 20, 20), 3, ())]
+)
+def test_a_users_function(sizes, population, shape):
+    pop = reference.network(*sizes, population=population)
+    x, y, _ = table(pop.replace(-1, activation="linear"), int(np.prod(shape)))
+    scores = jann.evaluate(pop, jann.Loss(squared_error, x.reshape(*shape, -1), y.reshape(*shape, -1)))
+    np.testing.assert_allclose(scores, ((reference.forward(pop, x) - y) ** 2).mean((1, 2)), rtol=2e-5)
+
+
+@pytest.mark.parametrize("cores", [slow(1), 3])
+def test_any_number_of_cores(cores, monkeypatch):
+    monkeypatch.setattr(spread, "cores", lambda: cores)
+    pop = reference.network(20, 16, 5, population=401)
+    x, y, _ = table(pop, 1500)
+    np.testing.assert_allclose(jann.evaluate(pop, jann.Supervised(x, y)), reference.loss(pop, x, y), rtol=2e-5)
+
+
+@pytest.mark.parametrize(("dtype", "error"), [(np.float64, 1e-12), (np.float32, 1e-5), (jnp.bfloat16, 0.02)])
+def test_precisions_under_x64(dtype, error):
+    with jax.enable_x64(True):
+        pop = reference.network(12, 9, 3, population=5, dtype=dtype)
+        x, y, weights = table(pop, 1001)
+        scores = np.asarray(jann.evaluate(pop, jann.Supervised(x, y, sample_weight=weights)))
+    np.testing.assert_allclose(scores, reference.loss(pop, x, y, weights), rtol=error)
+
+
+def test_under_jit_and_grad():
+    net = reference.network(4, 5, 3)
+    x, y, _ = table(net, 20)
+    objective = jann.Supervised(x, y)
+    value, slopes = jax.jit(jax.value_and_grad(lambda net: jann.evaluate(net, objective)))(net)
+    assert value == pytest.approx(reference.loss(net, x, y), rel=1e-5)
+    expected = reference.differences(lambda net: reference.loss(net, x, y), net)
+    np.testing.assert_allclose(reference.flat(slopes), reference.flat(expected), atol=1e-6)
+    with pytest.raises(ValueError, match="explicit key"):
+        jax.jit(lambda net: jann.evaluate(net, jann.Loss(lambda net, key: jax.random.uniform(key))))(net)
+
+
+def test_a_broken_member_spoils_only_its_own_score():
+    genomes = np.array(jann.reader(reference.network(4, 5, 3, population=1001)))
+    genomes[500, 0] = np.nan
+    pop = jann.writer(jann.create(4, 5, 3), genomes)
+    x, y, weights = table(pop, 151)
+    for metric in (None, "accuracy"):
+        scores = jann.evaluate(pop, jann.Supervised(x, y, sample_weight=weights, metric=metric))
+        assert np.flatnonzero(np.isnan(scores)).tolist() == [500]
+
+
+def test_bad_arguments():
+    net = jann.create(1, 1, 1)
+    with pytest.raises(TypeError, match=r"jann\.Loss.*jann\.Fitness"):
+        jann.evaluate(net, squared_error)
+    with pytest.raises(TypeError, match="objective must be"):
+        jann.evaluate(net, "accuracy")
+    with pytest.raises(TypeError, match=r"must be a jann\.Network"):
+        jann.evaluate([net, net], jann.Supervised([1], [1]))
