@@ -61,7 +61,8 @@ def from_leader(tree: Any, mesh: Mesh | None) -> Any:
     # As bytes, since the broadcast is a sum, which would round 64-bit numbers and lose the sign of a zero.
     sent = multihost_utils.broadcast_one_to_all([np.frombuffer(leaf.tobytes(), np.uint8) for leaf in leaves])
     pairs = zip(sent, leaves, strict=True)
-    return structure.unflatten([data.astype(np.uint8).view(leaf.dtype).reshape(leaf.shape) for data, leaf in pairs])
+    received = [data.astype(np.uint8).view(leaf.dtype).reshape(leaf.shape) for data, leaf in pairs]
+    return jax.tree.unflatten(structure, received)
 
 
 def bytes_from_leader(data: bytes, mesh: Mesh | None) -> bytes:

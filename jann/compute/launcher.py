@@ -32,7 +32,8 @@ class Launcher:
     def _prepare(self, program: Program, args: tuple[Any, ...]) -> tuple[Any, Arguments]:
         arguments = Arguments(devices.placed(args, self.mesh))
         key = program, arguments.shape(), tuple(map(id, arguments.objects))
-        return self.remembered(key, lambda: (program.resolve(self._unplaced(arguments)), arguments.objects))[0], arguments
+        compiled, _ = self.remembered(key, lambda: (program.resolve(self._unplaced(arguments)), arguments.objects))
+        return compiled, arguments
 
     def _unplaced(self, arguments: Arguments) -> Arguments:
         """Arguments to trace with. An array's type names its mesh, and ``shard_map`` can't capture such arrays."""

@@ -44,26 +44,35 @@ def _like(new: Any, old: Any) -> jax.Array:
     return new if new.dtype == old.dtype else new.astype(old.dtype)
 
 
+def _wide(params: Any) -> Any:
+    """Parameters in at least float32, since an optimiser's averages and epsilon don't survive in less."""
+    return jax.tree.map(lambda leaf: leaf.astype(jnp.promote_types(leaf.dtype, jnp.float32)), params)
+
+
 def first_state(optimizer: Any, params: Any) -> Any:
     """The optimiser's state, all in arrays."""
-    return jax.tree.map(jnp.asarray, optimizer.init(params))
+    return jax.tree.map(jnp.asarray, optimizer.init(_wide(params)))
 
 
 def descend(
     optimizer: Any, held: Any, loss: Callable[[Network], jax.Array], net: Network, state: Any
 ) -> tuple[jax.Array, Network, Any]:
     """The loss of ``net``, the network after a step, and the optimiser's new state."""
-    value, updates, state = _updates(optimizer, lambda params: loss(frozen.keep(held, net, params)), net, state)
+
+    def narrow_loss(params: Network) -> jax.Array:
+        return loss(frozen.keep(held, net, jax.tree.map(_like, params, net)))
+
+    value, updates, state = _updates(optimizer, narrow_loss, _wide(net), state)
     return value, frozen.feasible(held, net, optax.apply_updates(net, updates)), state
 
 
 @Program
 def _trial(optimizer: Any, params: Any) -> jax.Array:
     params = jax.tree.map(
-        lambda leaf: 1.5 + jnp.cos(jnp.arange(leaf.size, dtype=leaf.dtype)).reshape(leaf.shape), params
+        lambda leaf: 1.5 + jnp.cos(jnp.arange(leaf.size, dtype=leaf.dtype)).reshape(leaf.shape), _wide(params)
     )
 
-    def step(state: Any, trial: tuple[jax.Array, jax.Array]) -> tuple[Any, jax.Array]:
+    def step(state: Any, trial: Any) -> tuple[Any, jax.Array]:
         count, size = trial
         state = jax.tree.map(lambda leaf: jnp.full_like(leaf, count) if leaf.dtype == np.int32 else leaf, state)
         _, updates, state = _updates(optimizer, lambda p: size * optax.tree.vdot(p, p), params, state)

@@ -24,7 +24,7 @@ def held_values(net: Network, frozen: Any) -> Network | None:
         masks: list[Any] = [False] * len(leaves)
     elif callable(frozen):
         markers = [np.zeros(leaf.shape, bool) for leaf in leaves]
-        picked = jax.tree.leaves(frozen(structure.unflatten(markers)))
+        picked = jax.tree.leaves(frozen(jax.tree.unflatten(structure, markers)))
         if not {id(leaf) for leaf in picked} <= {id(marker) for marker in markers}:
             raise ValueError(_HOW)
         masks = [any(marker is leaf for leaf in picked) for marker in markers]
@@ -43,7 +43,7 @@ def held_values(net: Network, frozen: Any) -> Network | None:
     ]
     if all(mask.all() for mask in held):
         raise ValueError("every weight and bias is frozen, so there is nothing to improve")
-    return structure.unflatten(held) if any(mask.any() for mask in held) else None
+    return jax.tree.unflatten(structure, held) if any(mask.any() for mask in held) else None
 
 
 def compact(held: Network | None) -> Any:

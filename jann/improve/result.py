@@ -72,7 +72,8 @@ class Result:
             score = f"{np.nanmin(self.score):.6g} to {np.nanmax(self.score):.6g}"
         else:
             score = f"{self.score:.6g}" + (f" ± {self.standard_error:.2g}" if self.standard_error > 0 else "")
-        facts = {"score": score, "stop": self.stop, "steps": f"{self.steps:_}", "evaluations": f"{self.evaluations:_}"}
+        facts: dict[str, Any] = {"score": score, "stop": self.stop}
+        facts |= {"steps": f"{self.steps:_}", "evaluations": f"{self.evaluations:_}"}
         facts |= {"failures": self.failures or None, "seconds": f"{self.seconds:.3g}", "strategy": self.strategy}
         return {name: str(value) for name, value in facts.items() if value is not None}
 

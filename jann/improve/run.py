@@ -95,9 +95,9 @@ class Run:
                 carry, champion = with_arrays(carry, file.group("carry")), with_arrays(start, file.group("champion"))
             except ValueError as error:
                 raise file.refusal(str(error)) from None
-            self.standing = self._saved = Standing(
-                carry, champion, *file.group("records"), *(header[n] for n in _COUNTERS)
-            )
+            fields = {name: header[name] for name in _COUNTERS}
+            fields.update(zip(_RECORDS, file.group("records"), strict=True))
+            self.standing = self._saved = Standing(carry, champion, **fields)
             self.history, self._began = History(file.group("history")[0]), self._began - header["seconds"]
 
     def seconds(self) -> float:

@@ -115,7 +115,7 @@ class Search(Process):
         if self._at(stage.restarts)[0].strategy.restarted() is None:
             return None
         old, new = stage.carry, self.begin(restarts).carry
-        record = {name: getattr(old.state, name) for name in ("best", "best_loss", "best_exact")}
+        record = {name: getattr(old.state, name) for name in ("best", "best_loss", "best_words")}
         return Stage(Carry(new.state._replace(**record), old.memory), restarts)
 
     def broken(self, stage: Stage) -> int:

@@ -30,9 +30,9 @@ class ARS(GradientStyle):
 
     def learn(self, state: State, ranking: Ranking, offsets: jax.Array | None) -> State:
         valid = jnp.isfinite(ranking.losses)
-        low, high = ranking.losses.min(), ranking.losses.max(where=valid, initial=-jnp.inf)
+        low, high = ranking.values.min(where=valid, initial=jnp.inf), ranking.values.max(where=valid, initial=-jnp.inf)
         # Scaled to 0..1, which changes nothing but keeps squares in range; a failure counts as worse than all.
-        losses = jnp.where(valid, (ranking.losses - low) / jnp.where(high > low, high - low, 1), 1.5)
+        losses = jnp.where(valid, (ranking.values - low) / jnp.where(high > low, high - low, 1), 1.5)
         pairs = Ranking.of(losses.reshape(-1, 2).min(1))
         used = jnp.repeat(pairs.first < jnp.maximum(1, jnp.round(self.top * (self.population // 2))), 2)
         centred = jnp.where(used, losses - losses.mean(where=used), 0)

@@ -13,7 +13,7 @@ from jann.core import checks, genome, randomness
 from jann.core.network import Network
 from jann.core.randomness import Key, Seed
 from jann.strategies.genes import Genes, checked_bounds
-from jann.strategies.ranking import Exact, Ranking, host_losses
+from jann.strategies.ranking import Exact, Ranking, at_most, host_losses
 
 
 class Stop(enum.IntEnum):
@@ -35,7 +35,7 @@ class State(NamedTuple):
     genes: Genes
     best: jax.Array
     best_loss: jax.Array
-    best_exact: jax.Array  # the same loss unrounded, if it came from the host: see ``Exact``
+    best_words: jax.Array  # the same loss unrounded, if it came from the host
     generation: jax.Array
     failures: jax.Array  # NaN or infinite losses told so far
     stop: jax.Array
@@ -163,7 +163,7 @@ def _begin(strategy: Strategy, genomes: jax.Array, genes: Genes, seed: Seed) -> 
         genes,
         genes.express(points[0]),
         jnp.full((), jnp.inf, points.dtype),
-        jnp.full(2, 2**32 - 1, jnp.uint32),
+        jnp.zeros(2, jnp.uint32),
         zero,
         zero,
         zero,
@@ -184,7 +184,7 @@ def _ask(strategy: Strategy, state: State) -> jax.Array:
 @Program
 def tell(strategy: Strategy, state: State, losses: jax.Array, exact: Exact | None, genomes: Any) -> State:
     """``Strategy.tell`` without its checks. ``exact``, if given, settles what the rounded losses can't."""
-    ranking = Ranking.of(jnp.asarray(losses, state.best_loss.dtype), None if exact is None else exact.keys)
+    ranking = Ranking.of(jnp.asarray(losses, state.best_loss.dtype), exact)
     winner, genes, told = ranking.order[0], state.genes, None
     if genomes is None:
         point = strategy.sample(state, winner[None])[0]
@@ -194,11 +194,9 @@ def tell(strategy: Strategy, state: State, losses: jax.Array, exact: Exact | Non
         unchanged = (given == genes.pick(genes.express(asked))) | ~jnp.isfinite(given)
         told = jnp.where(unchanged, asked, genes.inside(given))
         point = told[winner]
-    improved = jnp.isfinite(ranking.losses[winner]) & (ranking.losses[winner] <= state.best_loss)
-    if exact is not None:
-        improved &= (ranking.losses[winner] < state.best_loss) | exact.beats(state.best_exact)
+    improved = at_most(ranking.losses[winner], ranking.words[:, winner], state.best_loss, state.best_words)
     new = strategy.update(state, ranking, told)._replace(
-        best_exact=state.best_exact if exact is None else jnp.where(improved, exact.lowest, state.best_exact),
+        best_words=jnp.where(improved, ranking.words[:, winner], state.best_words),
         seed=randomness.fold(state.seed, "next"),
         best=jnp.where(improved, genes.express(point), state.best),
         best_loss=jnp.where(improved, ranking.losses[winner], state.best_loss),

@@ -8,15 +8,20 @@ import jax.numpy as jnp
 from jann.core import checks, randomness
 from jann.core.network import Network
 from jann.core.randomness import Seed
-from jann.strategies.base import State, Strategy
+from jann.strategies.base import State, Strategy, choose
 from jann.strategies.ga import filled
-from jann.strategies.ranking import Ranking
+from jann.strategies.ranking import Ranking, at_most
 
 
 class Search(NamedTuple):
     points: jax.Array
     losses: jax.Array
+    words: jax.Array  # of the losses
     asked: jax.Array
+
+    def leader(self) -> jax.Array:
+        """The member with the lowest loss."""
+        return self.points[jnp.lexsort((*self.words[::-1], self.losses))[0]]
 
 
 class DE(Strategy):
@@ -62,31 +67,38 @@ class DE(Strategy):
     def start(self, points: jax.Array, seed: Seed) -> Search:
         asked = filled(points, self.population, seed, self.sigma)
         points = asked[: self.population // 2] if self.noisy else asked
-        return Search(points, jnp.full(len(points), jnp.inf, points.dtype), asked)
+        return Search(
+            points, jnp.full(len(points), jnp.inf, points.dtype), jnp.zeros((2, len(points)), jnp.uint32), asked
+        )
 
     def sample(self, state: State, members: jax.Array) -> jax.Array:
         return state.search.asked[members]
 
     def centre(self, search: Search) -> jax.Array:
-        return search.points[search.losses.argmin()]
+        return search.leader()
 
     def update(self, state: State, ranking: Ranking, told: jax.Array | None) -> State:
-        points, losses, asked = state.search
-        asked, size = asked if told is None else told, len(points)
+        asked, size = state.search.asked if told is None else told, len(state.search.points)
+
+        def members(part: slice) -> Search:
+            return Search(asked[part], ranking.losses[part], ranking.words[:, part], state.search.asked)
+
+        old, trial = state.search, members(slice(-size, None))
         if self.noisy:
-            points = asked[:size]
-            losses = jnp.where(ranking.failures == self.population, losses, ranking.losses[:size])
-        wins = jnp.isfinite(ranking.losses[-size:]) & (ranking.losses[-size:] <= losses)
-        points, losses = (
-            jnp.where(wins[:, None], asked[-size:], points),
-            jnp.where(wins, ranking.losses[-size:], losses),
+            old = choose(ranking.failures == self.population, old, members(slice(size)))
+        wins = at_most(trial.losses, trial.words, old.losses, old.words)
+        new = old._replace(
+            points=jnp.where(wins[:, None], trial.points, old.points),
+            losses=jnp.where(wins, trial.losses, old.losses),
+            words=jnp.where(wins[None], trial.words, old.words),
         )
-        trials = self._trials(points, losses, state.seed)
+        trials = self._trials(new, state.seed)
         return state._replace(
-            search=Search(points, losses, jnp.concatenate([points, trials]) if self.noisy else trials)
+            search=new._replace(asked=jnp.concatenate([new.points, trials]) if self.noisy else trials)
         )
 
-    def _trials(self, points: jax.Array, losses: jax.Array, seed: Seed) -> jax.Array:
+    def _trials(self, search: Search, seed: Seed) -> jax.Array:
+        points = search.points
         size, genes = points.shape
         members = jnp.arange(size)
         seeds = randomness.fold(seed, members)
@@ -97,7 +109,7 @@ class DE(Strategy):
             for earlier in jnp.sort(jnp.stack(taken), axis=0):
                 other += other >= earlier
             taken.append(other)
-        base = points[taken[3]] if self.base == "random" else points[losses.argmin()][None]
+        base = points[taken[3]] if self.base == "random" else search.leader()[None]
         mutants = base + self.weight * (points[taken[1]] - points[taken[2]])
         certain = randomness.integers(randomness.fold(seeds, "gene"), 1, genes) == jnp.arange(genes)[None]
         return jnp.where((randomness.uniform(seeds, genes) < self.rate) | certain, mutants, points)

@@ -1,7 +1,7 @@
 """What the strategies that move a normal distribution share."""
 
 import itertools
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import jax
 import jax.numpy as jnp
@@ -130,11 +130,17 @@ class GradientStyle(Distribution):
         """One step of the optimiser."""
         mean, optimizer = state.search.mean, optax.with_extra_args_support(self.optimizer or self.default_optimizer)
         value = jnp.mean(ranking.losses, where=jnp.isfinite(ranking.losses))
-        step, memory = optimizer.update(gradient, state.search.optimizer, mean, value=value)
+        step, memory = optimizer.update(
+            gradient, state.search.optimizer, mean, value=value, grad=gradient, value_fn=_no_line_search
+        )
         if self.learning_rate is not None:
             step = -self.learning_rate * step
         mean = mean * (1 - self.weight_decay) + step
         return state._replace(search=state.search._replace(mean=mean, optimizer=memory, **changes))
+
+
+def _no_line_search(*args: Any, **options: Any) -> NoReturn:
+    raise ValueError("a strategy has no loss function for a line search: use optax.lbfgs(rate, linesearch=None)")
 
 
 def signs(members: jax.Array, dtype: Any) -> jax.Array:

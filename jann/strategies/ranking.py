@@ -9,6 +9,14 @@ import numpy as np
 _COMPARE_ALL = 512  # up to here, comparing all pairs is faster than a binary search
 
 
+class Exact(NamedTuple):
+    """What rounding would lose of a generation's float64 losses."""
+
+    keys: Any  # to rank them by
+    values: Any  # moved and scaled to run from 0 to 1
+    words: Any  # two unsigned words for each, which compare as the losses do, also across generations
+
+
 class Ranking(NamedTuple):
     """The members' places. Tied members hold places ``first`` to ``after - 1`` together."""
 
@@ -16,16 +24,19 @@ class Ranking(NamedTuple):
     order: jax.Array  # members from best to worst
     first: jax.Array
     after: jax.Array
+    values: jax.Array  # the valid losses, up to a shift and a scale
+    words: jax.Array  # for ``at_most``
 
     @classmethod
-    def of(cls, losses: jax.Array, keys: jax.Array | None = None) -> "Ranking":
-        """Rank by ``keys``, or by the losses themselves. NaN and infinite losses rank last."""
+    def of(cls, losses: jax.Array, exact: Exact | None = None) -> "Ranking":
+        """Rank losses, with NaN and infinite ones last."""
+        keys, values, words = exact or (losses, losses, jnp.zeros((2, len(losses)), jnp.uint32))
         valid = jnp.isfinite(losses)
-        keys = jnp.where(valid, losses if keys is None else keys, jnp.inf)
+        keys = jnp.where(valid, keys, jnp.inf)
         ordered, order = jax.lax.sort_key_val(keys, jnp.arange(len(keys), dtype=jnp.int32))
         method = "compare_all" if len(keys) <= _COMPARE_ALL else "scan"
         first, after = (jnp.searchsorted(ordered, keys, side, method=method) for side in ("left", "right"))
-        return cls(jnp.where(valid, losses, jnp.inf), order, first, after)
+        return cls(jnp.where(valid, losses, jnp.inf), order, first, after, jnp.asarray(values), jnp.asarray(words))
 
     @property
     def tied(self) -> jax.Array:
@@ -49,22 +60,22 @@ class Ranking(NamedTuple):
         )
 
 
-class Exact(NamedTuple):
-    """The order of float64 losses, which rounding them would lose."""
-
-    keys: Any  # to rank a generation by
-    lowest: Any  # its lowest valid loss, as two unsigned words that compare as the number does
-
-    def beats(self, other: jax.Array) -> jax.Array:
-        """Whether this generation's lowest loss is at most another's."""
-        return jnp.where(self.lowest[0] == other[0], self.lowest[1] <= other[1], self.lowest[0] < other[0])
+def at_most(losses: jax.Array, words: jax.Array, others: jax.Array, other_words: jax.Array) -> jax.Array:
+    """Whether losses are valid and no higher than others, going by their words where they round to the same."""
+    exactly = jnp.where(words[0] == other_words[0], words[1] <= other_words[1], words[0] < other_words[0])
+    return jnp.isfinite(losses) & jnp.where(losses == others, exactly, losses < others)
 
 
 def host_losses(losses: Any, dtype: Any) -> tuple[np.ndarray, Exact]:
-    """Float64 losses as ``dtype``, with their exact order."""
-    wide, limit = np.asarray(losses, np.float64), np.finfo(dtype).max
-    keys = np.unique(wide, return_inverse=True)[1].astype(dtype)
-    lowest = wide.min(where=np.isfinite(wide), initial=np.inf)
-    bits = int(lowest.view(np.uint64))
-    words = np.array(divmod(2**64 - 1 - bits if lowest < 0 else bits | 2**63, 2**32), np.uint32)
-    return np.where(np.isfinite(wide), np.clip(wide, -limit, limit), np.nan).astype(dtype), Exact(keys, words)
+    """Float64 losses as ``dtype``, with what that rounding loses."""
+    wide, limit = np.asarray(losses, np.float64) + 0.0, np.finfo(dtype).max  # adding 0 turns -0 into 0
+    valid, bits = np.isfinite(wide), wide.view(np.uint64)
+    bits = np.where(wide < 0, ~bits, bits | np.uint64(2**63))
+    halves = np.where(valid, wide / 2, 0)  # so that differences can't overflow
+    above = np.where(valid, halves - halves.min(where=valid, initial=np.inf), 0)
+    exact = Exact(
+        np.unique(wide, return_inverse=True)[1].astype(dtype),
+        (above / (above.max() or 1)).astype(dtype),
+        np.stack([bits >> 32, bits]).astype(np.uint32),
+    )
+    return np.where(valid, np.clip(wide, -limit, limit), np.nan).astype(dtype), exact

@@ -46,7 +46,7 @@ def python_failure(net, key):
 
 
 def bits(net):
-    return np.asarray(jann.reader(net)).view(np.uint32)
+    return np.asarray(jann.reader(net)).view(f"u{net.dtype.itemsize}")
 
 
 def outcome(result):

@@ -12,9 +12,10 @@ import pandas
 import pytest
 
 import jann
+from jann.compute import spread
 from jann.improve import driver
 from jann.strategies import GA
-from tests.improve.problems import assert_same, bowl, fit, network, noisy_bowl, python_distance
+from tests.improve.problems import GENOMES, assert_same, bowl, fit, network, noisy_bowl, python_distance
 
 NET = network()
 RUNS = {
@@ -106,6 +107,22 @@ def test_an_error_keeps_its_traceback_and_the_run(calls, tmp_path):
     budget = iter(range((4 - kept.steps) * 16 + 15))  # too few to repeat a generation
     resumed, budget = run(checkpoint=tmp_path / "run"), iter(range(1000))
     assert_same(resumed, run())
+
+
+@pytest.mark.parametrize("method", ["train", "evolve"])
+def test_threads_and_chunks_agree_with_one_piece(method, monkeypatch, tmp_path):
+    def run(steps, **options):
+        if method == "train":
+            return jann.train(network(GENOMES), bowl(), optax.adam(0.02), steps=steps, key=0, **options)
+        return jann.evolve(NET, bowl(), GA(16), generations=steps, key=0, **options)
+
+    whole = run(10)
+    monkeypatch.setattr(spread, "plan", lambda size, *_, **__: spread.Plan(size, min(size, 2), min(size, 3), None))
+    split = run(10)
+    np.testing.assert_allclose(split.history["mean"], whole.history["mean"], rtol=1e-5)
+    np.testing.assert_allclose(jann.reader(split.network), jann.reader(whole.network), atol=1e-5)
+    run(4, checkpoint=tmp_path / "run")
+    assert_same(run(10, checkpoint=tmp_path / "run"), split)
 
 
 def test_a_run_cannot_be_traced():

@@ -147,6 +147,11 @@ def test_a_member_that_diverges_is_reported_and_spoils_no_other():
     assert np.isfinite(jann.reader(result.network)).all()
 
 
+def test_a_float16_network_trains():
+    result = jann.train(jax.tree.map(lambda leaf: leaf.astype("float16"), NET), bowl(), steps=200)
+    assert result.network.dtype == np.float16 and result.score < 1e-3
+
+
 def test_a_float32_network_stays_so_under_x64():
     with jax.enable_x64(True):
         result = jann.train(NET, jann.Loss(distance, np.full(21, 0.5)), ADAM, steps=200)

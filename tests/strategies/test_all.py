@@ -43,12 +43,13 @@ def padded(losses):
 
 
 @every
-def test_converges(kind):
+@pytest.mark.parametrize("offset", [0, 1e9])
+def test_converges_also_on_losses_that_float32_cannot_tell_apart(kind, offset):
     strategy, state = begun(kind)
-    state = run(strategy, state, 300)
+    state = run(strategy, state, 300, lambda genomes: offset + sphere(genomes))
     assert sphere(strategy.best(state)) < 0.03
     assert sphere(strategy.mean(state)) < 0.03
-    np.testing.assert_allclose(state.best_loss, sphere(strategy.best(state)), rtol=1e-3, atol=1e-9)
+    np.testing.assert_allclose(state.best_loss, offset + sphere(strategy.best(state)), rtol=1e-3, atol=1e-9)
 
 
 @every
@@ -278,6 +279,17 @@ def test_the_gradient_is_that_of_the_paper(kind, genes):
     np.testing.assert_array_equal(noise[0::2], -noise[1::2])
     gradient = (ranks / 13 - 0.5) @ noise / (14 * 0.2)
     np.testing.assert_allclose(strategy.mean(strategy.tell(state, np.exp(ranks))), -0.5 * gradient, atol=1e-5)
+
+
+def test_an_optimiser_with_a_line_search_is_refused():
+    with pytest.raises(ValueError, match="linesearch=None"):
+        run(*begun(OpenES, optimizer=optax.lbfgs()), 1)
+
+
+@pytest.mark.parametrize("options", [{"base": "best", "weight": 0.8}, {"noisy": True, "weight": 0.8}])
+def test_the_other_kinds_of_differential_evolution(options):
+    strategy, state = begun(DE, **options)
+    assert sphere(strategy.mean(run(strategy, state, 300))) < 0.03
 
 
 def test_low_rank_noise_has_rank_one():
