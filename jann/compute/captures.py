@@ -106,7 +106,7 @@ class _Walk:
         return tuple([self.one(value) for value in values])
 
     def one(self, value: Any) -> Hashable:
-        kind = type(value)
+        kind: Any = type(value)
         if kind in ATOMS:
             return kind, value
         if kind in (float, complex):
@@ -133,7 +133,7 @@ class _Walk:
         return function.__code__, self.all(parts)
 
     def other(self, value: Any) -> Hashable:
-        kind = type(value)
+        kind: Any = type(value)
         self.opaque |= isinstance(value, jax.core.Tracer)
         if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
             content = np.ascontiguousarray(value).reshape(-1).view(np.uint8)
@@ -156,7 +156,7 @@ class _Walk:
             return self.all([value.__func__, getattr(value, "__self__", None)])
         if isinstance(value, property):
             return self.one(value.fget)
-        if isinstance(value, types.BuiltinFunctionType) and _package(value.__module__) in _STABLE:
+        if value is tuple.__new__ or (kind is types.BuiltinFunctionType and _package(value.__module__) in _STABLE):
             return value
         if kind is object or isinstance(value, np.dtype | np.ufunc | enum.Enum | jax.sharding.Mesh):
             return value

@@ -61,7 +61,7 @@ def _refresh(array: np.ndarray) -> None:
         and array.dtype.isnative
         and jax.dtypes.canonicalize_dtype(array.dtype) != array.dtype
     ):
-        closed = jax.make_jaxpr(lambda: array)()
+        closed: Any = jax.make_jaxpr(lambda: array)()
         (copy,) = closed.consts or [literal.val for literal in closed.jaxpr.outvars]
         if isinstance(copy, np.ndarray):
             copy.setflags(write=True)
@@ -99,7 +99,7 @@ class Arguments:
 
         def bound(*numbers: Any) -> Any:
             given = iter(numbers)
-            args = tree.unflatten([next(given) if n else s for n, s in zip(traced, structure, strict=True)])
+            args = jax.tree.unflatten(tree, [next(given) if n else s for n, s in zip(traced, structure, strict=True)])
             with _edition(edition):
                 return function(*args)
 
@@ -157,7 +157,7 @@ class Program:
         captured = jax.device_put([np.array(c) if isinstance(c, np.ndarray) else c for c in closed.consts])
 
         def run(captured: list[Any], *numbers: Any) -> Any:
-            return tree.unflatten(jax.core.eval_jaxpr(jaxpr, captured, *numbers))
+            return jax.tree.unflatten(tree, jax.core.eval_jaxpr(jaxpr, captured, *numbers))
 
         run.__name__ = self.function.__name__
         compiled = jax.jit(run, compiler_options=_CPU_OPTIONS if jax.default_backend() == "cpu" else None)

@@ -1,5 +1,6 @@
 """Making networks."""
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -84,7 +85,7 @@ def build(
     """What ``create`` and ``perceptron`` do, for any number of hidden layers."""
     sizes = [checks.count("each size", size) for size in sizes]
     members = () if population is None else (checks.count("population", population),)
-    shapes = list(zip(sizes, sizes[1:], strict=False))
+    shapes = list(itertools.pairwise(sizes))
     if (values := math.prod(members) * sum((n + 1) * m for n, m in shapes)) > MOST_VALUES:
         raise ValueError(f"that is {values:,} weights and biases; the limit is {MOST_VALUES:,}")
     if not jnp.issubdtype(dtype, jnp.floating):

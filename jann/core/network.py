@@ -2,6 +2,7 @@
 
 import dataclasses
 import html
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, TypeAlias
@@ -103,7 +104,7 @@ class Network:
     def genes(self) -> int:
         """The length of one member's genome."""
         sizes = self.sizes
-        return sum((nodes + 1) * following for nodes, following in zip(sizes, sizes[1:], strict=False))
+        return sum((nodes + 1) * following for nodes, following in itertools.pairwise(sizes))
 
     @property
     def dtype(self) -> np.dtype:
@@ -189,7 +190,7 @@ def _checked_bounds(net: Network, bounds: Any) -> Bounds | None:
         raise ValueError(
             f"bounds must be (low, high), each a number or {net.sizes[-1]} of them, got {bounds!r}"
         ) from None
-    if not (np.isfinite([low, high]).all() and (low <= high).all()):
+    if not (np.isfinite(low).all() and np.isfinite(high).all() and (low <= high).all()):
         raise ValueError(f"bounds must be finite, with low at most high, got {bounds!r}")
     return tuple(low.tolist()), tuple(high.tolist())
 

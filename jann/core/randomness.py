@@ -128,7 +128,8 @@ def normal(seed: Seed, size: int, dtype: Any = np.float32) -> jax.Array:
     """Standard normal values, by an inverse distribution function that is right to 0.06%."""
     u = 2 * jnp.asarray(uniform(seed, size)) - 1
     w = -jnp.log((1 - u) * (1 + u)) - 4
-    return (u * functools.reduce(lambda total, c: total * w + c, _QUANTILE)).astype(dtype)
+    terms: Any = _QUANTILE
+    return (u * functools.reduce(lambda total, c: total * w + c, terms)).astype(dtype)
 
 
 def integers(seed: Seed, size: int, high: Any) -> Any:

@@ -22,13 +22,13 @@ class Gymnasium:
 
     def __init__(self, source: str | Callable[[], Any], steps: int | None) -> None:
         gymnasium = checks.extra("gymnasium", "gymnasium")
-        by_id = functools.partial(gymnasium.make, source, max_episode_steps=steps)
-        self._make = by_id if isinstance(source, str) else source
+        by_id: Any = functools.partial(gymnasium.make, source, max_episode_steps=steps)
+        self._make: Callable[..., Any] = by_id if isinstance(source, str) else source
         first = self._make()
         if not isinstance(first, gymnasium.Env):
             raise TypeError(f"an environment factory must return a gymnasium.Env, got {type(first).__name__}")
         if isinstance(source, str):  # the first copy is checked; checking the others would only slow them
-            self._make = functools.partial(self._make, disable_env_checker=True)
+            self._make = functools.partial(by_id, disable_env_checker=True)
         self._envs, self.steps = [first], steps
         self.name = first.spec.id if first.spec else type(first.unwrapped).__name__
         self.actions, self.inputs = Actions.of(first.action_space), gymnasium.spaces.flatdim(first.observation_space)

@@ -40,7 +40,8 @@ def _planes(tree: Any) -> list[Any]:
 def _whole(planes: list[Any], like: Any) -> Any:
     leaves, structure = jax.tree.flatten(like)
     pairs = zip(planes, leaves, strict=True)
-    return structure.unflatten([jnp.stack(p).reshape(leaf.shape) if isinstance(p, list) else p for p, leaf in pairs])
+    joined = [jnp.stack(p).reshape(leaf.shape) if isinstance(p, list) else p for p, leaf in pairs]
+    return jax.tree.unflatten(structure, joined)
 
 
 def by_member(net: Network, episodes: int) -> bool:

@@ -51,7 +51,8 @@ class Metric(Node):
         """The metric. For one output, ``y`` and the weights are vectors or columns, whichever makes no square."""
         if outputs.shape[-1] > 1:
             return self._call(outputs, y, weights)
-        fitting, failure = [], None
+        fitting: list[tuple[int, Any]] = []
+        failure = None
         forms = ([None] if array is None else [array.reshape(-1), array.reshape(-1, 1)] for array in (y, weights))
         for form in itertools.product(*forms):
             try:

@@ -122,7 +122,7 @@ class _Function(Objective):
         if self.batched:
             return as_scores(self.fn(pop, randomness.as_key(seed), *self.data), (size,), np)
         leaves, structure = jax.tree.flatten(jax.device_get(pop))
-        nets = (structure.unflatten([leaf[index] for leaf in leaves]) for index in range(size))
+        nets = (jax.tree.unflatten(structure, [leaf[index] for leaf in leaves]) for index in range(size))
         if self._executor is None:
             return np.array([_score_member(self.fn, net, seed, self.data) for net in nets])
         futures = []

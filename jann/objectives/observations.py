@@ -66,7 +66,7 @@ def _memory(weight: float, mean: np.ndarray, variance: np.ndarray, dtype: Any) -
     deviation = np.where(
         deviation > 1e-6 * np.abs(mean), np.maximum(deviation, 1e-4 * np.abs(mean)), np.maximum(np.abs(mean), 1)
     )
-    parts = np.float32(weight), mean.astype(np.float32), variance.astype(np.float32)
+    parts = np.array(weight, np.float32), mean.astype(np.float32), variance.astype(np.float32)
     return jax.device_put(Memory(Scaling(mean.astype(dtype), (1 / deviation).astype(dtype)), *parts))
 
 

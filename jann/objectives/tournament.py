@@ -21,7 +21,7 @@ class Field(NamedTuple):
     """A round's opponents, and a key for the games against each."""
 
     nets: Network
-    index: jax.Array  # in the population, or -1 for a champion
+    places: jax.Array  # in the population, or -1 for a champion
     keys: jax.Array
 
 
@@ -66,7 +66,7 @@ class Tournament(Objective):
         def against(opponent: tuple[Network, jax.Array]) -> jax.Array:
             return chunk.map(lambda net: as_scores(self.play(net, *opponent), ()))
 
-        return jax.lax.map(against, (draw.nets, draw.keys)).mean(0, where=draw.index[:, None] != chunk.index[None])
+        return jax.lax.map(against, (draw.nets, draw.keys)).mean(0, where=draw.places[:, None] != chunk.index[None])
 
     def check_gradient(self, net: Network) -> None:
         raise ValueError("a Tournament ranks a population by play and has no gradient: use jann.evolve")
