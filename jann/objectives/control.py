@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from jann.compute.cost import Cost, row_work
@@ -51,6 +52,12 @@ def _environment(env: Any, steps: int | None, actions: Any) -> PureEnv | Gymnasi
 
 def _seeds(seed: Seed, episodes: int) -> Seed:
     return randomness.fold(randomness.fold(seed, "episodes"), np.arange(episodes))
+
+
+@jax.jit
+def _broken(pop: Network) -> jax.Array:
+    """Which members hold a NaN. An arg-max would hide it."""
+    return jnp.isnan(genome.reader(pop)).any(1)
 
 
 class Control(Objective):
@@ -118,10 +125,11 @@ class Control(Objective):
         return _seeds(round_.fresh(), self.episodes), round_.memory
 
     def scores(self, chunk: Chunk, draw: tuple[Seed, Any]) -> jax.Array:
-        return lanes.returns(self.env, self.leave(chunk.nets, draw[1]), draw[0]).mean(1)
+        returns = lanes.returns(self.env, self.leave(chunk.nets, draw[1]), draw[0]).mean(1)
+        return jnp.where(_broken(chunk.nets), jnp.nan, returns)
 
     def host_scores(self, pop: Network, round_: Round) -> np.ndarray:
-        return self._host.returns(pop, self.draw(round_, None)[0]).mean(1)
+        return np.where(_broken(pop), np.nan, self._host.returns(pop, self.draw(round_, None)[0]).mean(1))
 
     def check_gradient(self, net: Network) -> None:
         super().check_gradient(net)

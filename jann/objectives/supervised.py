@@ -128,7 +128,8 @@ class Supervised(Objective):
             raise ValueError(
                 f"x must have shape (rows, {inputs}) for a network with {inputs} inputs, got {self.x.shape}"
             )
-        self._targets.check(net, isinstance(self.criterion, NaturalLoss))
+        classify = net[-1].activation == "softmax" or isinstance(self.metric, Decisions)
+        self._targets.check(net, isinstance(self.criterion, NaturalLoss), classify)
         if isinstance(self.metric, Decisions) and outputs == 1 and not self._targets.levels:
             raise ValueError("one output can tell only two classes apart: give the network an output for each class")
         if isinstance(self.metric, Costs) and len(self.metric.matrix) != (classes := max(outputs, 2)):

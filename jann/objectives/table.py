@@ -77,11 +77,14 @@ class Targets(NamedTuple):
             return max(int(self.high) + 1, 2), "softmax"
         return 1, "linear"
 
-    def check(self, net: Network, natural_loss: bool) -> None:
-        """Refuse targets that the network's outputs can't reach, if it is they that the loss compares."""
+    def check(self, net: Network, natural_loss: bool, classes: bool) -> None:
+        """Refuse targets that the network's outputs can't reach, if it is they that the loss compares.
+
+        With ``classes``, whole numbers are class numbers whatever the loss.
+        """
         y, outputs, name = self.values, net.sizes[-1], net[-1].activation
         if y.ndim == 1 and outputs > 1:
-            if (natural_loss or self.whole) and not (self.whole and self.low >= 0 and self.high < outputs):
+            if (natural_loss or (classes and self.whole)) and not (self.whole and self.low >= 0 and self.high < outputs):
                 raise ValueError(
                     f"with {outputs} outputs, y must hold class numbers from 0 to {outputs - 1}, but "
                     f"{self._first((y < 0) | (y >= outputs) | (y != np.round(y)))}: number the classes from 0 and "

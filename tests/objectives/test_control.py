@@ -109,3 +109,10 @@ def test_training_without_a_gradient_points_to_evolve(actions):
 def test_bad_arguments(env, options, error, message):
     with pytest.raises(error, match=message):
         jann.Control(env, **options)
+
+
+def test_a_nan_policy_gets_no_score_from_discrete_actions():
+    objective = jann.Control("CartPole-v1", episodes=1)
+    pop = objective.create(4, population=2, key=0)
+    scores = jann.evaluate(pop.replace(1, biases=[[np.nan] * 4, [0] * 4]), objective, key=0)
+    assert np.isnan(scores).tolist() == [True, False]

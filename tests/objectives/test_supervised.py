@@ -128,3 +128,9 @@ def test_bad_data_is_refused_at_once(x, y, options, message):
 def test_targets_that_can_not_be_reached(sizes, output, y, message):
     with pytest.raises(ValueError, match=message):
         jann.evaluate(jann.create(*sizes, output=output), jann.Supervised(X, y))
+
+
+def test_whole_targets_are_no_classes_for_a_custom_loss_on_linear_outputs():
+    net, counts = jann.create(1, 2, 2, output="linear", init="zeros"), [250, 300]
+    objective = jann.Supervised([0, 1], counts, loss=lambda out, y: (out[:, 0] - y) ** 2)
+    assert jann.evaluate(net, objective) == np.mean(np.square(counts))
