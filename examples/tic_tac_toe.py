@@ -23,7 +23,7 @@ SLIP = 0.8  # the chance that the opponent moves at random: two fixed players wo
 def positions() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Every position, the empty board first: the board as its mover sees it, the position that each square
     leads to (itself, if that is no move), and whether the mover has lost."""
-    boards = [(0,) * 9]
+    boards: list[tuple[int, ...]] = [(0,) * 9]
     numbers, following, lost = {boards[0]: 0}, [], []
     for number, board in enumerate(boards):  # the list grows as new boards are found
         lost.append(any(board[a] == board[b] == board[c] == -1 for a, b, c in ROWS))
@@ -58,7 +58,7 @@ def play(a: jann.Network, b: jann.Network, key: jax.Array) -> jax.Array:
     """Minus the share of games that ``a`` loses, on both sides, to a ``b`` that slips. A win is worth a draw."""
     side = np.arange(2 * GAMES) % 2
 
-    def turn(position: jax.Array, inputs: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, None]:
+    def turn(position: jax.Array, inputs: tuple[Any, jax.Array]) -> tuple[jax.Array, None]:
         boards, (waits, noise) = jnp.asarray(BOARDS)[position], inputs
         square = best_free(jnp.where(noise[:, 9:] < SLIP, noise[:, :9], jann.runner(b, boards)), boards)
         return moved(a, jnp.where(waits, position, jnp.asarray(NEXT)[position, square])), None

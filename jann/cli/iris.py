@@ -24,8 +24,8 @@ def load() -> tuple[np.ndarray, np.ndarray]:
 def demo(seed: int = 0) -> None:
     """Print both networks' held-out accuracies, and how fast evolution went."""
     x, y = load()
-    held = np.random.default_rng(checks.count("--seed", seed, 0)).permuted(np.tile(np.arange(50), (3, 1)), axis=1)
-    held = held.ravel() < _HELD_OUT
+    order = np.random.default_rng(checks.count("--seed", seed, 0)).permuted(np.tile(np.arange(50), (3, 1)), axis=1)
+    held = order.ravel() < _HELD_OUT
     known = jann.Supervised(x[~held], y[~held], metric="accuracy", standardize=True)
     test = jann.Supervised(x[held], y[held], metric="accuracy")
     net = known.create(5, key=seed)
