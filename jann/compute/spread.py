@@ -22,6 +22,8 @@ MEMORY = 2**24  # the same, when wider chunks make better matrix products
 _ACCELERATOR_MEMORY = 2**27  # the same on an accelerator, where only memory matters
 # The operations that repay handing a share to a thread. XLA itself splits large operations over cores, if less well.
 _WORTH_A_THREAD, _WORTH_A_THREAD_IN_LOOPS = 15_000_000, 3_000_000
+# Longer work goes to the threads in turns. While every core is in a compiled loop, XLA's own queue of tasks only grows.
+_LONG_CALL, _MOST_TURNS = 1_000_000_000, 64
 
 
 class Plan(NamedTuple):
@@ -64,6 +66,8 @@ def plan(size: int, cost: Cost, mesh: Mesh | None, *, threads: bool = True, whol
         shares = max(
             1, min(cores(), size, size * cost.work // (_WORTH_A_THREAD_IN_LOOPS if cost.looped else _WORTH_A_THREAD))
         )
+        if shares == cores() > 1:
+            shares = min(size, shares * min(-(-size * cost.work // (shares * _LONG_CALL)), _MOST_TURNS))
     most = _ACCELERATOR_MEMORY // cost.values
     if on_cpu():
         cache = CACHE if shares > 1 or cost.looped else 2 * CACHE * cores()
@@ -137,5 +141,10 @@ def on_threads(compiled: Callable[..., Any], arguments: Arguments, plan: Plan) -
     def run(share: int) -> Any:
         return jax.block_until_ready(compiled(*arguments.numbers[:-1], arguments.numbers[-1] + share))
 
-    others = [in_background(functools.partial(run, share)) for share in range(1, plan.shares)]
-    return [run(0), *(other.result() for other in others)]
+    own = [0] if plan.shares <= cores() else []  # this thread takes a share, unless the pool's keep every core busy
+    others = [in_background(functools.partial(run, share)) for share in range(len(own), plan.shares)]
+    try:
+        return [*map(run, own), *(other.result() for other in others)]
+    finally:
+        for other in others:
+            other.cancel()

@@ -84,7 +84,9 @@ class Targets(NamedTuple):
         """
         y, outputs, name = self.values, net.sizes[-1], net[-1].activation
         if y.ndim == 1 and outputs > 1:
-            if (natural_loss or (classes and self.whole)) and not (self.whole and self.low >= 0 and self.high < outputs):
+            if (natural_loss or (classes and self.whole)) and not (
+                self.whole and self.low >= 0 and self.high < outputs
+            ):
                 raise ValueError(
                     f"with {outputs} outputs, y must hold class numbers from 0 to {outputs - 1}, but "
                     f"{self._first((y < 0) | (y >= outputs) | (y != np.round(y)))}: number the classes from 0 and "
