@@ -16,7 +16,7 @@ import jann
 from jann.core import checks
 
 TEST_KEY = 1000  # no run has this key
-EPISODES, MANY_EPISODES = 100, 4096
+EPISODES, MANY_EPISODES = 100, 65_536
 
 
 class Task(NamedTuple):

@@ -30,4 +30,4 @@ def hoisted_map(function: Callable[[jax.Array], Any], items: jax.Array) -> Any:
     values = jax.core.eval_jaxpr(jaxpr.replace(eqns=before, outvars=kept), closed.consts, items[0])
     body = jaxpr.replace(eqns=inside, invars=[*kept, *jaxpr.invars])
     results = jax.lax.map(lambda item: jax.core.eval_jaxpr(body, closed.consts, *values, item), items)
-    return jax.tree.structure(shapes).unflatten(results)
+    return jax.tree.unflatten(jax.tree.structure(shapes), results)

@@ -52,6 +52,9 @@ class Process:
         """Take at least one step, and no more than up to ``until``. The same steps come out however they are cut."""
         raise NotImplementedError
 
+    def compile_ahead(self, carry: Any) -> None:
+        """Start compiling the steps on other cores."""
+
     def restart(self, carry: Any, restarts: int) -> Any:
         """The carry to go on with after a halt, or None if the run ends there."""
         return None

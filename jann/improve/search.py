@@ -147,6 +147,13 @@ class Search(Process):
         )
         return self._block(stage, carry, np.asarray(rows)[: int(reached) - step], target)
 
+    def compile_ahead(self, stage: Stage) -> None:
+        (setup, plan, _), step = self._at(stage.restarts), np.int32(0)
+        if plan is not None and plan.threaded and self.refine is None:
+            shares = [(np.zeros((plan.share, 1 + setup.paired), stage.carry.state.best_loss.dtype), None)] * plan.shares
+            self.launcher.compile_ahead(generation.learn_from_shares, plan, setup, stage.carry, step, shares)
+            self.launcher.compile_ahead(generation.score_share, plan, setup, stage.carry, step, step)
+
     def population(self, stage: Stage) -> Network:
         """The generation that is out."""
         return devices.local(

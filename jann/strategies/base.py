@@ -146,7 +146,8 @@ class Strategy(Node):
 
     def __repr__(self) -> str:
         plain = (f"{k}={v:.4g}" if isinstance(v, float) else f"{k}={v!r}" for k, v in self.settings().items())
-        return f"{type(self).__name__}({', '.join(plain)})"
+        given = ["optimizer=..."] if getattr(self, "optimizer", None) else []
+        return f"{type(self).__name__}({', '.join([*plain, *given])})"
 
     def settings(self) -> dict[str, Any]:
         """The settings that are plain numbers and names."""

@@ -137,6 +137,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_and_the_result(every, reached, t
 VERSION_1 = {
     "train": lambda steps, **options: trained(steps, validation=bowl(), validate_every=2, **options),
     "evolve": lambda steps, **options: evolved(steps, strategy=OpenES(16, 0.1, learning_rate=0.025), **options),
+    "cmaes": lambda steps, **options: evolved(steps, strategy=jann.strategies.CMAES(16, 0.3), **options),
 }
 
 
