@@ -151,7 +151,7 @@ def regularised(net, key):
 @pytest.mark.parametrize("objective", [fit(), jann.Loss(regularised)], ids=["supervised", "own"])
 def test_paired_members_score_as_their_true_weights_do(kind, objective):
     result = jann.evolve(NET, objective, kind(14, 0.3), generations=4, key=0)
-    run = jann.Evolution(NET, maximize=False, strategy=kind(14, 0.3), key=0)
+    run = jann.Evolution(NET, maximize=False, strategy=kind(14, 0.3), noisy=False, key=0)
     for _ in range(4):
         run.tell(jann.evaluate(run.ask(), objective))
     for column in ("best", "mean", "spread"):

@@ -79,8 +79,10 @@ def played(run, generations, score=distances):
 
 def test_evolution_takes_the_steps_of_evolve_in_either_direction():
     whole = jann.evolve(NET, bowl(), GA(16), generations=10, key=0)
-    low = played(jann.Evolution(NET, maximize=False, strategy=GA(16), key=0), 10)
-    high = played(jann.Evolution(NET, maximize=True, strategy=GA(16), key=0), 10, lambda pop: list(-distances(pop)))
+    low = played(jann.Evolution(NET, maximize=False, strategy=GA(16), noisy=False, key=0), 10)
+    high = played(
+        jann.Evolution(NET, maximize=True, strategy=GA(16), noisy=False, key=0), 10, lambda pop: list(-distances(pop))
+    )
     for result, sign in ((low, 1), (high, -1)):
         np.testing.assert_allclose(jann.reader(result.network), jann.reader(whole.network), atol=1e-6)
         np.testing.assert_allclose(sign * result.history["best"], whole.history["best"], rtol=1e-5)
@@ -137,3 +139,13 @@ def test_evolution_names_its_misuses():
     run.tell(np.full(16, np.nan))
     with pytest.raises(ValueError, match="valid score"):
         run.result  # noqa: B018
+
+
+def test_evolution_finds_out_whether_scores_are_noisy():
+    noise = np.random.default_rng(0)
+    lucky, steady = (jann.Evolution(NET, maximize=False, strategy=GA(16), key=0) for _ in range(2))
+    result = played(lucky, 30, lambda pop: noise.normal(size=16))
+    assert lucky.noisy and abs(result.score) < 3 * result.standard_error < 1.2
+    result = played(steady, 30)
+    assert not steady.noisy
+    assert result.score == pytest.approx(distances(jann.stack([result.network]))[0])
