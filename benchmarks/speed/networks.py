@@ -47,13 +47,13 @@ def linen() -> Work:
 def equinox() -> Work:
     import equinox as eqx
 
-    model = eqx.nn.MLP(4, 3, 5, 1, jnp.tanh, jax.nn.softmax, key=jax.random.key(0))
+    model = eqx.nn.MLP(4, 3, 5, 1, jnp.tanh, key=jax.random.key(0))
     model = eqx.tree_at(
         lambda m: [a for layer in m.layers for a in (layer.weight, layer.bias)],
         model,
         [a for w, b in _small() for a in (w.T, b)],
     )
-    return _calls(eqx.filter_jit(lambda model, x: model(x)), model)
+    return _calls(eqx.filter_jit(lambda model, x: jax.nn.softmax(model(x))), model)
 
 
 def _problem(sizes: tuple[int, ...], members: int, rows: int) -> tuple[jann.Network, jax.Array, jax.Array]:

@@ -101,7 +101,27 @@ class Columns(Rows):
         return jnp.stack(values, -1) if isinstance(values, list) else jnp.moveaxis(values, 0, -1)
 
 
-ROWS, COLUMNS = Rows(), Columns()
+@jax.custom_vjp
+def _small_product(weights: jax.Array, values: jax.Array) -> jax.Array:
+    return values @ weights
+
+
+_small_product.defvjp(
+    lambda weights, values: (values @ weights, (weights, values)),
+    lambda saved, slope: (_stored(saved[1].T) @ slope, slope @ saved[0].T),
+)
+
+
+class RowsForGradients(Rows):
+    """Transposes small batches itself on the way back. XLA would take a general path that costs half the step."""
+
+    def dot(self, weights: jax.Array, values: Any) -> jax.Array:
+        return (
+            _small_product(weights, values) if on_cpu() and values.size <= SHARED * 4 else super().dot(weights, values)
+        )
+
+
+ROWS, COLUMNS, ROWS_FOR_GRADIENTS = Rows(), Columns(), RowsForGradients()
 
 
 def layout_for(net: Network, rows: int, members: int, leaves: bool) -> Rows:

@@ -105,7 +105,6 @@ class Driver:
     def _loop(self) -> str:
         run, rules, pace, saved = self.run, self.rules, 1, time.monotonic()
         run.save()  # a path that can't be written fails now, not after the work
-        self.judge.compile_ahead(self.process.baseline())
         self.process.compile_ahead(run.standing.carry)
         show = rules.progress if devices.leads(self.mesh) else False
         with bars.bar(show, self._last_step(), run.standing.step, self.process.unit) as bar:

@@ -16,7 +16,6 @@ from jann.improve.run import Run
 from jann.improve.search import Search
 from jann.objectives.base import Objective
 
-
 _DOUBTS = 3  # times that the best member must score differently before the scores count as noisy
 
 

@@ -13,6 +13,7 @@ from jann.improve.defaults import default_strategy
 from jann.improve.descent import default_optimizer
 from jann.improve.driver import Driver, Rules
 from jann.improve.frozen import flat, held_values
+from jann.improve.judge import prepare_judging
 from jann.improve.refine import Refine
 from jann.improve.result import Result
 from jann.improve.run import Run
@@ -107,6 +108,7 @@ def evolve(
             raise ValueError("refine needs gradients, and a Tournament or an objective outside JAX has none")
         objective.check_gradient(template(net))
         steps = steps.replace(optimizer=steps.optimizer or default_optimizer(net, bool(objective.noisy)))
+    prepare_judging(net, validation or objective)
     run = Run(
         lambda start, *rest: Search(start, objective, strategy, steps, held, *rest),
         net,

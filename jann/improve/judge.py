@@ -22,6 +22,17 @@ class Estimate(NamedTuple):
     rank: np.ndarray  # the mean with a failed draw as bad as the worst of all; infinite if all failed
 
 
+def _one_by_one(objective: Objective) -> bool:
+    """Whether networks are judged singly, so that one compiled shape serves any number of them."""
+    return objective.compiled and not (objective.relative or objective.batched)
+
+
+def prepare_judging(net: Network, objective: Objective) -> None:
+    """Compile the judge's code on another core, while a run sets itself up."""
+    if _one_by_one(objective) and not (net.population or randomness.under_trace()):
+        compile_ahead(net, objective.for_judging(), np.zeros(2, np.uint32), Launcher())
+
+
 class Judge:
     """Gives losses, which are scores with lower as better, in ``evaluate``'s units.
 
@@ -36,22 +47,16 @@ class Judge:
         self.objective, self.seed, self.size = objective.for_judging(), seed, size
         self.sign = -1.0 if objective.maximize else 1.0
         self._shared, self._alone = launcher, Launcher()
-        self._one_by_one = objective.compiled and not (objective.relative or objective.batched)
 
     def draws(self, thorough: bool) -> int:
         """How many evaluations a final score takes, or a look during the run."""
         return 1 if self.objective.exact else max(2, self.objective.draws // (1 if thorough else 8))
 
-    def compile_ahead(self, net: Network) -> None:
-        """Get ready to judge networks like this one, on another core."""
-        if self._one_by_one and not net.population:
-            compile_ahead(net, self.objective, self.seed, self._alone)
-
     def _once(self, nets: list[Network], seed: Seed) -> np.ndarray:
         objective = self.objective
         if nets[0].population:
             return np.array([score(net, objective, seed, self._shared) for net in nets], float)
-        if self._one_by_one:
+        if _one_by_one(objective):
             return np.array(jax.device_get([score(net, objective, seed, self._alone) for net in nets]), float)
         if not objective.batched:
             return np.array(score(genome.stack(nets), objective, seed, self._alone), float)

@@ -15,6 +15,7 @@ from jann.core.randomness import Key
 from jann.improve.descent import default_optimizer
 from jann.improve.driver import Driver, Rules
 from jann.improve.frozen import held_values
+from jann.improve.judge import prepare_judging
 from jann.improve.result import Result
 from jann.improve.run import Run
 from jann.improve.training import Training
@@ -81,6 +82,7 @@ def train(
     held = held_values(template(net), frozen)
     # One network needs one device, but several processes must still agree on a seed and on who writes.
     mesh = mesh_of(devices) if net.population or devices is not None or jax.process_count() > 1 else None
+    prepare_judging(net, validation or objective)
     run = Run(
         lambda start, *rest: Training(start, objective, optimizer, held, *rest), net, key, mesh, checkpoint, validation
     )

@@ -7,7 +7,18 @@ import jax.numpy as jnp
 
 from jann.compute import spread
 from jann.compute.cost import Cost, row_work
-from jann.compute.layouts import COLUMNS, VECTOR, Columns, Hint, Mirrored, layout_for, nodes_first, on_cpu
+from jann.compute.layouts import (
+    COLUMNS,
+    ROWS,
+    ROWS_FOR_GRADIENTS,
+    VECTOR,
+    Columns,
+    Hint,
+    Mirrored,
+    layout_for,
+    nodes_first,
+    on_cpu,
+)
 from jann.compute.members import Chunk, rows
 from jann.core.forward import PRECISION, forward
 from jann.core.network import Network
@@ -51,6 +62,8 @@ def _widened(values: Any) -> Any:
 def row_values(measure: Measure | Metric, net: Network, x: jax.Array, y: jax.Array) -> jax.Array:
     """What one network's measure needs of each row, with the rows last. For a ``Metric``, that is the outputs."""
     layout = (net._layout or Hint()).suited(net, x, leaves=False)
+    if net._layout is None and layout is ROWS:  # only a step of descent has no hint
+        layout = ROWS_FOR_GRADIENTS
     logits = _widened(forward(net, layout.enter(x.astype(net.dtype)), layout, logits=True)[-1])
     if isinstance(layout.base if isinstance(layout, Mirrored) else layout, Columns):
         return _measured(
