@@ -71,7 +71,8 @@ def _apply(first: Any, second: Any, function: Callable[..., Any], *rest: Any) ->
 
 
 def _survey(arguments: Arguments) -> Survey:
-    first, second, *_ = jax.tree_util.treedef_children(arguments.tree)
+    children: Any = jax.tree_util.treedef_children(arguments.tree)
+    first, second, *_ = children
     jaxpr = jax.make_jaxpr(arguments.bind(_apply))(*arguments.numbers).jaxpr
     split = first.num_leaves
     operations = [pair for equation in dependents(jaxpr, jaxpr.invars[:split]) for pair in _operations(equation)]
