@@ -72,13 +72,15 @@ class Columns(Rows):
     def affine(self, net: Network, index: int, values: Any) -> Any:
         weights, biases = net[index - 1].weights, net[index].biases
         inputs, outputs = weights.shape[:2]
-        planes = on_cpu() and inputs * outputs <= PLANES and (index > 1 or inputs <= VECTOR)
+        planes = on_cpu() and inputs * outputs <= PLANES and outputs <= VECTOR and (index > 1 or inputs <= VECTOR)
         if not (planes or weights.ndim > 2 or (on_cpu() and inputs <= NARROW)):
             return self.dot(weights, values) + self.along(biases, values)
         values = _stored(values) if index == 1 and not isinstance(values, list) else values
         if planes:
             columns = [values[i] for i in range(inputs)]
             return [sum((v * weights[i, j] for i, v in enumerate(columns)), biases[j]) for j in range(outputs)]
+        if index > 1 and weights.ndim == 2:  # or the layer before is computed again for every node of this one
+            values = _stored(values)
         return sum(
             (values[i][None] * self.along(weights[i], values) for i in range(inputs)), self.along(biases, values)
         )
@@ -113,7 +115,7 @@ _small_product.defvjp(
 
 
 class RowsForGradients(Rows):
-    """Transposes small batches itself on the way back. XLA would take a general path that costs half the step."""
+    """Transposes small batches on the way back, for JAX before 0.12, whose own way costs half the step."""
 
     def dot(self, weights: jax.Array, values: Any) -> jax.Array:
         return (
@@ -121,7 +123,7 @@ class RowsForGradients(Rows):
         )
 
 
-ROWS, COLUMNS, ROWS_FOR_GRADIENTS = Rows(), Columns(), RowsForGradients()
+ROWS, COLUMNS, ROWS_FOR_GRADIENTS = Rows(), Columns(), RowsForGradients() if jax.__version_info__ < (0, 12) else Rows()
 
 
 def layout_for(net: Network, rows: int, members: int, leaves: bool) -> Rows:
