@@ -10,7 +10,7 @@ import numpy as np
 
 from jann.core import checks
 from jann.core.activations import Activation, lookup
-from jann.core.network import Network, require_network
+from jann.core.network import Bounds, Network, require_network
 
 # GPUs otherwise multiply float32 with 10 bits, which can flip a step function.
 PRECISION = jax.lax.Precision.HIGHEST
@@ -46,21 +46,26 @@ class Layout:
 PLAIN = Layout()
 
 
+def output_scaling(bounds: Bounds, dtype: Any = np.float32) -> dict[str, np.ndarray]:
+    """The parts of ``clip(middle + radius * value, low, high)``, which scales an output to its bounds."""
+    low, high = np.array(bounds)
+    parts = {"middle": (high + low) / 2, "radius": (high - low) / 2, "low": low, "high": high}
+    return {name: part.astype(dtype) for name, part in parts.items()}
+
+
 def activation_of(net: Network, index: int) -> Activation:
     """What layer ``index`` applies to its sums, the scaling to the network's bounds included."""
     activation = lookup(net[index].activation)
     if net.bounds is None or index % len(net) < len(net) - 1:
         return activation
-    low, high = np.array(net.bounds)
+    bounds = net.bounds
 
     def bounded(z: jax.Array) -> jax.Array:
-        parts = (high + low) / 2, (high - low) / 2, low, high
-        middle, half, lowest, highest = (
-            np.broadcast_to(p.astype(z.dtype), (1,) * (z.ndim - 1) + p.shape) for p in parts
-        )
-        return jnp.clip(middle + half * activation.function(z), lowest, highest)
+        parts = output_scaling(bounds, z.dtype).values()
+        middle, radius, low, high = (np.broadcast_to(p, (1,) * (z.ndim - 1) + p.shape) for p in parts)
+        return jnp.clip(middle + radius * activation.function(z), low, high)
 
-    return Activation(bounded, low.min(), high.max(), elementwise=False)
+    return Activation(bounded, np.min(bounds[0]), np.max(bounds[1]), elementwise=False)
 
 
 def forward(net: Network, values: Any, layout: Layout = PLAIN, logits: bool = False) -> list[Any]:

@@ -4,6 +4,7 @@ import textwrap
 
 import numpy as np
 
+from jann.core.forward import output_scaling
 from jann.core.network import Network
 from jann.export import common
 from jann.export.c_names import require_identifier
@@ -107,7 +108,7 @@ def _constants(net: Network) -> str:
     for index in range(1, len(net)):
         tables |= {f"weights_into_{index}": net[index - 1].weights.T, f"biases_{index}": net[index].biases}
     if net.bounds is not None:
-        tables |= common.output_scaling(net.bounds)
+        tables |= output_scaling(net.bounds)
     return "".join(
         f"static const float {name}{''.join(f'[{n}]' for n in table.shape)} = {_initializer(table)};\n"
         for name, table in tables.items()

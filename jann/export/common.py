@@ -6,7 +6,7 @@ import jax
 import numpy as np
 
 from jann.core.activations import KNOWN, Custom
-from jann.core.network import Bounds, Network, require_network
+from jann.core.network import Network, require_network
 from jann.files import arrays
 
 # jax.nn's constants. Its gelu is z / 2 * (1 + tanh(z * (GELU_LINEAR + GELU_CUBIC * z * z))).
@@ -34,10 +34,3 @@ def exportable(net: Network) -> Network:
     if net.bounds is not None and np.abs(net.bounds).max() > float(np.finfo(np.float32).max):
         raise ValueError(f"bounds must fit float32, got {net.bounds}")
     return jax.tree.map(lambda array: array.astype(np.float32, copy=False), net)
-
-
-def output_scaling(bounds: Bounds) -> dict[str, np.ndarray]:
-    """The parts of ``clip(middle + radius * value, low, high)``, which scales an output to its bounds."""
-    low, high = np.array(bounds)
-    parts = {"middle": (high + low) / 2, "radius": (high - low) / 2, "low": low, "high": high}
-    return {name: part.astype(np.float32) for name, part in parts.items()}

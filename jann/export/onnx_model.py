@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from jann.core import checks
+from jann.core.forward import output_scaling
 from jann.core.network import Network, require_network
 from jann.export import common
 from jann.files.atomic import PathLike, write_bytes
@@ -79,7 +80,7 @@ def onnx(net: Network, path: PathLike) -> None:
         biases = op.constant(net[index].biases, f"layers.{index}.biases")
         values = _ACTIVATIONS[net[index].activation](op, op("Gemm", values, weights, biases))
     if net.bounds is not None:
-        middle, radius, low, high = common.output_scaling(net.bounds).values()
+        middle, radius, low, high = output_scaling(net.bounds).values()
         op("Min", op("Max", op("Add", op("Mul", values, radius), middle), low), high)
     op.nodes[-1].output[0] = "output"
 
