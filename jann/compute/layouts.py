@@ -11,6 +11,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
+from jann.compute.devices import on_cpu
 from jann.core.activations import Activation
 from jann.core.forward import PRECISION, Layout
 from jann.core.network import Network
@@ -19,11 +20,6 @@ PLANES = 64  # a layer with at most this many weights is written out one weight 
 NARROW = 8  # a layer with at most this many inputs is written out one input at a time
 SHARED = 4096  # from this many weights, a deeper low-rank layer shares the centre's product
 VECTOR = 16  # numbers in the widest vector register
-
-
-def on_cpu() -> bool:
-    """Whether JAX computes on the CPU, where caches and the cost of small products shape the work."""
-    return jax.default_backend() == "cpu"
 
 
 def nodes_first(values: Any) -> jax.Array:

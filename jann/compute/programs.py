@@ -11,6 +11,7 @@ import jax
 import numpy as np
 
 from jann.compute.captures import ATOMS, Print, arrays_of, fingerprint
+from jann.compute.devices import on_cpu
 from jann.core.randomness import under_trace
 
 _CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}  # XLA otherwise leaves half of an AVX-512 register unused
@@ -160,7 +161,7 @@ class Program:
             return jax.tree.unflatten(tree, jax.core.eval_jaxpr(jaxpr, captured, *numbers))
 
         run.__name__ = self.function.__name__
-        compiled = jax.jit(run, compiler_options=_CPU_OPTIONS if jax.default_backend() == "cpu" else None)
+        compiled = jax.jit(run, compiler_options=_CPU_OPTIONS if on_cpu() else None)
         if arguments.objects:
             code = compiled.trace(captured, *arguments.numbers).jaxpr
             text = compiled.lower(captured, *arguments.numbers).as_text()

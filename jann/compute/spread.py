@@ -11,9 +11,8 @@ import jax.numpy as jnp
 from jax.sharding import Mesh, PartitionSpec
 
 from jann.compute.cost import Cost
-from jann.compute.devices import AXIS
+from jann.compute.devices import AXIS, on_cpu
 from jann.compute.hoist import hoisted_map
-from jann.compute.layouts import on_cpu
 from jann.compute.programs import Arguments
 
 CACHE = 2**17  # numbers in a chunk's widest array, for a CPU core's cache

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from jann.compute.layouts import COLUMNS, nodes_first, on_cpu
+from jann.compute.devices import on_cpu
+from jann.compute.layouts import COLUMNS, nodes_first
 from jann.compute.spread import even_part
 from jann.core.forward import forward
 from jann.core.network import Network

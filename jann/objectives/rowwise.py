@@ -7,6 +7,7 @@ import jax.numpy as jnp
 
 from jann.compute import spread
 from jann.compute.cost import Cost, row_work
+from jann.compute.devices import on_cpu
 from jann.compute.layouts import (
     COLUMNS,
     ROWS,
@@ -17,7 +18,6 @@ from jann.compute.layouts import (
     Mirrored,
     layout_for,
     nodes_first,
-    on_cpu,
 )
 from jann.compute.members import Chunk, rows
 from jann.core.forward import PRECISION, forward

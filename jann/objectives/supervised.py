@@ -9,6 +9,7 @@ import numpy as np
 
 from jann.compute import spread
 from jann.compute.cost import Cost
+from jann.compute.devices import on_cpu
 from jann.compute.members import Chunk, Members
 from jann.core import checks, creation, randomness, scaling
 from jann.core.forward import PRECISION
@@ -155,7 +156,8 @@ class Supervised(Objective):
         if self.batch_size is not None and round_.step is not None:
             epoch, step = jnp.divmod(round_.step, -(-self.count // self.batch_size))
             places = step * self.batch_size + jnp.arange(self.batch_size)
-            index = randomness.shuffle(randomness.fold(round_.seed, epoch), places % self.count, self.count)
+            seed = randomness.fold(round_.seed, epoch)
+            index = randomness.shuffle(seed, places % self.count, self.count, unroll=not on_cpu())
             # An epoch's last batch runs on into its first rows. Ranking members needs them; a gradient skips them.
             counts = places < self.count if members is None else jnp.ones(self.batch_size, bool)
             x, y, weights = (a.at[index].get(mode="promise_in_bounds") for a in (self.x, self.y, self.weights))

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import optax
 
+from jann.compute.devices import on_cpu
 from jann.compute.spread import CACHE
 from jann.core import checks, genome
 from jann.core.forward import PRECISION
@@ -116,6 +117,8 @@ class GradientStyle(Distribution):
         if offsets is not None:
             return jnp.matmul(weights, (offsets / state.search.sigma.reshape(1, -1)) ** power, precision=PRECISION)
         weights = weights[0::2] + (-1) ** power * weights[1::2] if self.paired else weights
+        if not on_cpu():  # as one fused sum; a product would store the noise
+            return (weights[:, None] * self.noise(state, jnp.arange(len(weights))) ** power).sum(0)
         if len(weights) * len(state.search.mean) <= CACHE:
             return jnp.matmul(weights, self.noise(state, jnp.arange(len(weights))) ** power, precision=PRECISION)
         weights = jnp.pad(weights, (0, -len(weights) % _AT_ONCE))

@@ -6,7 +6,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-_COMPARE_ALL = 512  # up to here, comparing all pairs is faster than a binary search
+from jann.compute.devices import on_cpu
+
+_COMPARE_ALL, _COMPARE_ALL_ON_ACCELERATOR = 256, 4096  # up to here, comparing all pairs is the quickest way to rank
 
 
 class Exact(NamedTuple):
@@ -34,8 +36,7 @@ class Ranking(NamedTuple):
         valid = jnp.isfinite(losses)
         keys = jnp.where(valid, keys, jnp.inf)
         ordered, order = jax.lax.sort_key_val(keys, jnp.arange(len(keys), dtype=jnp.int32))
-        method = "compare_all" if len(keys) <= _COMPARE_ALL else "scan"
-        first, after = (jnp.searchsorted(ordered, keys, side, method=method) for side in ("left", "right"))
+        first, after = _places(keys, ordered, order)
         return cls(jnp.where(valid, losses, jnp.inf), order, first, after, jnp.asarray(values), jnp.asarray(words))
 
     @property
@@ -58,6 +59,16 @@ class Ranking(NamedTuple):
         return jnp.where(
             places == 1, jnp.asarray(weights, dtype)[self.first], (sums[self.after] - sums[self.first]) / places
         )
+
+
+def _places(keys: jax.Array, ordered: jax.Array, order: jax.Array) -> list[jax.Array]:
+    """For each key, how many are lower, and how many are no higher."""
+    if len(keys) <= (_COMPARE_ALL if on_cpu() else _COMPARE_ALL_ON_ACCELERATOR):
+        return [jnp.searchsorted(ordered, keys, side, method="compare_all") for side in ("left", "right")]
+    place, new = jnp.arange(len(keys), dtype=jnp.int32), ordered != jnp.roll(ordered, 1)
+    first = jax.lax.cummax(jnp.where(new, place, 0))
+    after = jax.lax.cummin(jnp.where(jnp.roll(new, -1), place + 1, len(keys)), reverse=True)
+    return [place.at[order].set(ends, unique_indices=True, mode="promise_in_bounds") for ends in (first, after)]
 
 
 def at_most(losses: jax.Array, words: jax.Array, others: jax.Array, other_words: jax.Array) -> jax.Array:
