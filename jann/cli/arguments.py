@@ -35,7 +35,7 @@ def parser() -> argparse.ArgumentParser:
 
     page = commands.add_parser("playground", help="open a network to click on in the browser")
     page.set_defaults(command=playground.serve)
-    page.add_argument("file", nargs="?", help="a network that jann.save wrote; it is not changed (default: a new one)")
+    page.add_argument("file", nargs="?", help="a network to open; Save downloads an edited copy (default: a new one)")
     page.add_argument("--port", type=int, default=0, help="on 127.0.0.1 (default: a free one)")
     page.add_argument("--no-browser", dest="browser", action="store_false", help="only print the address")
     return root

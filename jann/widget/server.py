@@ -11,6 +11,7 @@ from typing import Any
 
 from jann.core import checks
 from jann.core.network import Network
+from jann.files import arrays, native
 from jann.widget import assets
 from jann.widget.session import Session
 
@@ -46,9 +47,19 @@ class _Handler(BaseHTTPRequestHandler):
         return name if slash and secrets.compare_digest(secret.encode(), self.server.secret.encode()) else None
 
     def do_GET(self) -> None:
-        if (name := self._name()) is None or name not in self.server.files:
+        if (name := self._name()) == "network.safetensors":
+            return self._download()
+        if name is None or name not in self.server.files:
             return self.send_error(HTTPStatus.NOT_FOUND, explain="Use the whole address that the terminal shows")
         self._answer(*self.server.files[name])
+
+    def _download(self) -> None:
+        """The browser stores the file, so that nothing here writes to the disk."""
+        try:
+            data = native.encode(arrays.on_host(self.server.session.state.net))
+        except ValueError as error:
+            return self.send_error(HTTPStatus.CONFLICT, explain=f"Not saved: {error}")
+        self._answer("application/octet-stream", data)
 
     def do_POST(self) -> None:
         if self._name() != "action":
@@ -61,10 +72,11 @@ class _Handler(BaseHTTPRequestHandler):
             return self.send_error(HTTPStatus.BAD_REQUEST, explain="The body must be a JSON object")
         self._answer("application/json", json.dumps(view))
 
-    def _answer(self, kind: str, text: str) -> None:
-        body = text.encode()
+    def _answer(self, kind: str, body: str | bytes) -> None:
+        if isinstance(body, str):
+            kind, body = f"{kind}; charset=utf-8", body.encode()
         self.send_response(HTTPStatus.OK)
-        self.send_header("Content-Type", f"{kind}; charset=utf-8")
+        self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(body)))
         self.send_header("Cache-Control", "no-store")
         self.end_headers()
@@ -77,7 +89,8 @@ class _Handler(BaseHTTPRequestHandler):
 def serve(session: Session, port: int, browser: bool) -> Network:
     """Serve until Ctrl+C, and return the network."""
     with Server(session, port) as server, contextlib.suppress(KeyboardInterrupt):
-        print(f"The playground is at {server.url}\nPress Ctrl+C to close it.", flush=True)
+        print(f"The playground is at {server.url}")
+        print("Its Save button downloads the network. Press Ctrl+C to close it.", flush=True)
         if browser:  # some browsers don't return until they are closed
             threading.Thread(target=webbrowser.open, args=(server.url,), daemon=True).start()
         server.serve_forever()

@@ -204,3 +204,14 @@ def test_a_large_network_with_a_name_that_looks_like_markup(page, show):
     expect(page.locator(".jann-facts")).to_contain_text("After <img src=x>")
     expect(page.locator("[data-weight]")).to_have_count(600)
     expect(page.locator("img")).to_have_count(0)
+
+
+def test_save_downloads_the_edited_network(page, show):
+    net = threshold.create(2, 2, 1, key=0)
+    show(net)
+    button(page, "Increase weight").click()
+    with page.expect_download() as download:
+        button(page, "Save").click()
+    assert download.value.suggested_filename == "network.safetensors"
+    saved = jann.load(download.value.path())
+    assert repr(saved) == repr(net) and np.array_equal(jann.reader(saved), jann.reader(jann.nudge(net, 0, 0, 0)))

@@ -3,10 +3,11 @@
 const POLL_MILLISECONDS = 50;
 const NUDGES = { "+": 1, "=": 1, "-": -1 };
 
-function render({ model, el }) {
+// A notebook gives no `download`: there, the network is at hand in Python.
+function render({ model, el, download }) {
   const send = (action, details = {}) => model.send({ action, ...details });
-  const makers = [designPanel, signalPanel, diagram, inspectorPanel, examplesPanel, learningPanel];
-  const panels = makers.map((maker) => maker(send));
+  const makers = [signalPanel, diagram, inspectorPanel, examplesPanel, learningPanel];
+  const panels = [designPanel(send, download), ...makers.map((maker) => maker(send))];
   const [design, signals, picture, inspector, examples, learning] = panels.map((panel) => panel.element);
   const status = html("div", { class: "jann-status", role: "status" });
   let timer;

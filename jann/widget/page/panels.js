@@ -1,6 +1,6 @@
 // The panels around the diagram. Each gives its element, and a function that draws a view on it.
 
-function designPanel(send) {
+function designPanel(send, download) {
   const names = { rows: "Rows", columns: "Columns", depth: "Hidden layers", width: "Width", outputs: "Outputs" };
   const fields = Object.entries(names).map(([name, label]) => {
     const field = numberField(label, (value) => send("rebuild", { [name]: value }), { min: name === "depth" ? 0 : 1 });
@@ -22,7 +22,7 @@ function designPanel(send) {
     ...fields.map((setting) => setting.element),
     html("div", { class: "jann-setting" }, muted("Signals"), choices),
     html("div", { class: "jann-setting" }, ...limits),
-    row(button("New weights", () => send("rebuild")), undo),
+    row(button("New weights", () => send("rebuild")), undo, download ? button("Save", download) : ""),
   );
 
   function draw({ settings, undo: canUndo }) {
