@@ -127,7 +127,9 @@ def rebuild(state: State, key: Key, **changes: Any) -> State:
         hidden = [layer.activation for layer in old.layers[1:-1]] or ["htan"]
         hidden = (hidden + hidden[-1:] * len(sizes))[: len(sizes) - 2]
         bounds = old.bounds if sizes[-1] == old.sizes[-1] else None
-        net = build(sizes, key, hidden, old[-1].activation, dtype=old.dtype, bounds=bounds)
+        # The softmax of one value is always 1.
+        output = "sigmoid" if sizes[-1] == 1 and old[-1].activation == "softmax" else old[-1].activation
+        net = build(sizes, key, hidden, output, dtype=old.dtype, bounds=bounds)
     else:
         net = threshold.create(*sizes, signals=signals, nonnegative=old.nonnegative, key=key)
     fixed = old.fixed_biases or signals != threshold.signals_of(old)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from jann import threshold
 from jann.core import randomness
 from jann.core.network import Network
 from jann.core.randomness import Key
@@ -118,4 +119,4 @@ class Session:
 
 
 def _interface(net: Network) -> tuple[Any, ...]:
-    return net.sizes[0], net.sizes[-1], net[-1].activation
+    return net.sizes[0], net.sizes[-1], net[-1].activation, net.bounds, threshold.signals_of(net)

@@ -82,6 +82,26 @@ def test_any_network_opens_and_keeps_its_kind():
     assert repr(session.state.net) == repr(net) and not np.array_equal(genome(session), jann.reader(net))
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (jann.create(2, 3, 1, output="htan", key=0), jann.create(2, 3, 1, bounds=(2, 10), key=0)),
+        (jann.create(2, 3, 1, output="bipolar", key=0), threshold.create(2, 3, 1, key=0)),
+    ],
+    ids=["bounds", "signals"],
+)
+def test_opening_a_network_with_other_values_resets_the_boxes(old, new):
+    session = Session(old, key=0)
+    session.open(new)
+    fresh = Session(new, key=0).state
+    assert np.array_equal(session.state.x, fresh.x) and np.array_equal(session.state.wanted, fresh.wanted)
+
+
+def test_softmax_cut_to_one_output_becomes_a_sigmoid():
+    session = Session(jann.create(2, 3, 3, key=0), key=0)
+    assert session.handle("rebuild", outputs=1)["wanted"]["kind"] == "switch"
+
+
 def test_softmax_wants_one_class():
     session = Session(jann.create(2, 3, 3, key=0), examples=([[0, 1]], [1]))
     assert session.state.targets.tolist() == [[0, 1, 0]]
