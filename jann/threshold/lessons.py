@@ -12,6 +12,7 @@ from jann.core import checks, randomness
 from jann.core.forward import runner
 from jann.core.network import Network
 from jann.core.randomness import Key, Seed
+from jann.improve.driver import _is_true
 from jann.improve.result import History, Result
 from jann.threshold.networks import STEP
 from jann.threshold.rule import TRIES, checked_examples, learned
@@ -75,6 +76,8 @@ def learn_all(
     if (x := checks.floats("x", x)).ndim != 2 or not len(x):
         raise ValueError(f"x must have a row for each example, and at least one, got shape {x.shape}")
     x, y = jax.device_put(checked_examples(net, x, y, "y", (len(x),)))
+    if callback is not None and not callable(callback):
+        raise TypeError(f"callback must be a function of a Result, got {callback!r}")
     epochs, every = checks.count("epochs", epochs, 0), checks.count("callback_every", callback_every)
     rate, tries = checks.number("rate", rate, 0, above=True), checks.count("tries", tries, 0)
     seed, began, history = randomness.seed_of(key, "learn_all"), time.perf_counter(), History()
@@ -89,9 +92,14 @@ def learn_all(
         net, best, *numbers = _epochs(net, best, x, y, seed, np.int32([done, until]), rate, tries)
         most, reached, counts = jax.device_get(numbers)
         steps, (record, shares) = np.arange(done, reached) + 1, counts[: reached - done].T / len(x)
-        times = np.linspace(seconds, seconds := time.perf_counter() - began, len(steps) + 1)[1:]
+        before, seconds = seconds, time.perf_counter() - began
+        times = np.linspace(before, seconds, len(steps) + 1)[1:]
         history.write(done, np.stack([steps, steps, times, record, shares, 0 * shares, np.nan * shares], 1))
         done, score = int(reached), int(most) / len(x)
-        enough = callback and len(steps) and done % every == 0 and callback(result(None))
-        if stop := (score == 1 and "target") or (done == epochs and "limit") or (enough and "callback"):
-            return result(stop)
+        enough = callback and len(steps) and done % every == 0 and _is_true(callback(result(None)))
+        if score == 1:
+            return result("target")
+        if done == epochs:
+            return result("limit")
+        if enough:
+            return result("callback")

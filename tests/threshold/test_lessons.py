@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -36,6 +38,13 @@ def test_a_callback_sees_the_same_run_and_can_stop_it():
     )
     assert (whole.stop, whole.steps, part.stop, seen) == ("limit", 150, "callback", [70, 140])
     assert np.array_equal(part.history["mean"], whole.history["mean"][:140])
+
+
+def test_only_true_from_a_callback_stops_it():
+    net, log = threshold.create(2, 1, key=0), io.StringIO()
+    assert threshold.learn_all(net, *XOR, epochs=3, key=0, callback=lambda r: log.write(f"{r.score}")).steps == 3
+    with pytest.raises(TypeError, match="callback must be a function"):
+        threshold.learn_all(net, *XOR, callback=3)
 
 
 @pytest.mark.parametrize(
