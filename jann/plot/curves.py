@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from jann.core import checks
+from jann.improve.result import Result
 from jann.plot.axes import axes_or_new
 
 _MOST_POINTS = 1000
@@ -43,10 +44,17 @@ def history(result: Any, *, ax: Any = None, x: str = "step", label: str | None =
         style = {"color": colour if label else "C1", "marker": "o" if measured.sum() <= 50 else None, "ms": 3}
         ax.plot(along[measured], validation[measured], ls="--", label=None if label else "validation", **style)
 
-    direction = {True: " (higher is better)", False: " (lower is better)", None: ""}[getattr(result, "maximize", None)]
-    ax.set(xlabel=x, ylabel=f"score{direction}")
+    # A validation objective has a direction of its own.
+    ax.set(xlabel=x, ylabel="score" if measured.any() else f"score{_direction(result)}")
     if log:
         ax.set_yscale("log")
     ax.spines[["top", "right"]].set_visible(False)
     ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     return ax
+
+
+def _direction(result: Any) -> str:
+    """Which way the curves improve, if that is known. ``train`` draws its loss, also under a metric to raise."""
+    if not isinstance(result, Result) or (result.maximize and result.optimizer_state is not None):
+        return ""
+    return " (higher is better)" if result.maximize else " (lower is better)"

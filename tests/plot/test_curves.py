@@ -45,6 +45,14 @@ def test_a_real_result(ax):
     assert np.array_equal(ax.lines[0].get_ydata(), result.history["best"]) and "lower" in ax.get_ylabel()
 
 
+def test_a_falling_loss_is_not_labelled_with_the_metrics_direction(ax):
+    net, data = jann.create(2, 3, 1, key=0), threshold.truth_table("xor", "binary")
+    loss, accuracy = jann.Supervised(*data), jann.Supervised(*data, metric="accuracy")
+    trained = jann.train(net, accuracy, steps=5, key=0)
+    validated = jann.evolve(net, loss, generations=5, validation=accuracy, validate_every=1, key=0)
+    assert [plot.history(result, ax=ax).get_ylabel() for result in (trained, validated)] == ["score", "score"]
+
+
 def test_bad_arguments_are_refused():
     with pytest.raises(TypeError, match="got Network"):
         plot.history(jann.create(2, 2, 1))
