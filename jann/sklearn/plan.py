@@ -98,8 +98,10 @@ class Plan(NamedTuple):
 
     def _steps(self, net: Network, objective: Supervised) -> int:
         epoch = objective.epoch()
-        if self.partial or self.epochs:
-            return epoch * (1 if self.partial else self.epochs or 1)
+        if self.partial:
+            return epoch
+        if self.epochs:
+            return epoch * self.epochs
         if objective.noisy:
             return max(int(np.clip(100 * epoch, *_BATCH_STEPS)), 10 * epoch)
         return int(np.clip(_WHOLE_WORK / (int(objective.count) * net.genes), *_WHOLE_STEPS))

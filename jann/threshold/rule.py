@@ -11,7 +11,7 @@ from jann.core.forward import forward
 from jann.core.network import Network, require_network
 from jann.core.randomness import Key, Seed
 from jann.threshold.networks import STEP, allowed, in_steps
-from jann.threshold.signals import OFF, require_levels, signals_of
+from jann.threshold.signals import require_signals, signals_of
 
 TRIES = 32
 _GROWTH = 1.25  # of the noise from one try to the next, so that small changes come first
@@ -63,8 +63,7 @@ def checked_examples(net: Network, x: Any, target: Any, name: str, rows: tuple[i
             f"the rule needs threshold nodes of one kind, as jann.threshold.create makes, got {net}; "
             "jann.train and jann.evolve improve any network"
         )
-    advice = f"; this network's signals are {signals}, and jann.threshold.to_{signals} converts"
-    x, target = (require_levels(n, v, (OFF[signals], 1), advice) for n, v in (("x", x), (name, target)))
+    x, target = require_signals("x", x, signals), require_signals(name, target, signals)
     if net.sizes[-1] == 1 and target.shape == rows:
         target = target[..., None]
     for label, values, size in (("x", x, net.sizes[0]), (name, target, net.sizes[-1])):

@@ -24,7 +24,7 @@ def encode(on: Any, signals: str) -> Any:
     return on.astype(np.float32) * (1 - off) + off
 
 
-def require_levels(name: str, values: Any, levels: tuple[float, ...], advice: str = "") -> Any:
+def _require_levels(name: str, values: Any, levels: tuple[float, ...], advice: str) -> Any:
     """Return ``values`` as floats if each is one of ``levels``. Traced values pass."""
     values = checks.floats(name, values)
     if not isinstance(values, jax.core.Tracer) and (wrong := ~np.isin(values, levels)).any():
@@ -36,9 +36,15 @@ def require_levels(name: str, values: Any, levels: tuple[float, ...], advice: st
     return values
 
 
+def require_signals(name: str, values: Any, signals: str) -> Any:
+    """Return ``values`` as floats if they are a network's kind of ``signals``."""
+    advice = f"; this network's signals are {signals}, and jann.threshold.to_{signals} converts"
+    return _require_levels(name, values, (OFF[signals], 1), advice)
+
+
 def _convert(x: Any, signals: str) -> Any:
     advice = "; choose the cut yourself, as in x > 0.5"
-    return encode(require_levels("x", x, (-1, 0, 1), advice) > 0, signals)
+    return encode(_require_levels("x", x, (-1, 0, 1), advice) > 0, signals)
 
 
 def to_bipolar(x: Any) -> Any:

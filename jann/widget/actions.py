@@ -139,8 +139,9 @@ def rebuild(state: State, key: Key, **changes: Any) -> State:
         return replace(new, message=f"New weights.{lost}")
     kept = {name: getattr(state, name) for name in ("x", "wanted", "inputs", "targets")}
     if signals != threshold.signals_of(old):
-        cuts = dict.fromkeys(("x", "inputs"), (input_off(old) + 1) / 2)
-        kept = {name: encode(part > cuts.get(name, drawing.middle(old)), signals) for name, part in kept.items()}
+        for name, part in kept.items():
+            middle = (input_off(old) + 1) / 2 if name in ("x", "inputs") else drawing.middle(old)
+            kept[name] = encode(part > middle, signals)
     return replace(new, message="New weights.", **kept)
 
 

@@ -53,12 +53,12 @@ class Run:
     """
 
     def __init__(self, state: State, method: str, key: Key) -> None:
-        self._unit, self._every, self._most = METHODS[checks.choice("method", method, METHODS)]
+        unit, self._every, self._most = METHODS[checks.choice("method", method, METHODS)]
         if not len(state.inputs):
             raise ValueError("there are no examples yet: add some first")
         self._start, self._method, self._key = state, method, key
         self._goal = None if output_kind(state.net) == "number" else len(state.inputs)
-        self._progress = state.net, Curve(method, self._unit, (0,), (grade(state.net, state.inputs, state.targets),))
+        self._progress = state.net, Curve(method, unit, (0,), (grade(state.net, state.inputs, state.targets),))
         self._outcome: str | None = None
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._work, name="jann playground")
@@ -93,15 +93,14 @@ class Run:
             self._outcome = f"Learning failed: {error}"
             return
         curve = self._progress[1]
-        taken = f"{curve.steps[-1]:,} {self._unit}{'s' * (curve.steps[-1] != 1)}"
-        if curve.grades[-1] == self._goal:
-            self._outcome = (
-                f"Every example is right after {taken}." if curve.steps[-1] else "Every example is right already."
-            )
+        if curve.grades == (self._goal,):
+            self._outcome = "Every example is right already."
+        elif curve.grades[-1] == self._goal:
+            self._outcome = f"Every example is right after {curve.taken}."
         elif self._stop.is_set():
-            self._outcome = f"Stopped after {taken}."
+            self._outcome = f"Stopped after {curve.taken}."
         else:
-            self._outcome = f"Ended after {taken}. Go on, or try new weights, more nodes or another method."
+            self._outcome = f"Ended after {curve.taken}. Go on, or try new weights, more nodes or another method."
 
     def _learn(self) -> None:
         net, x, y = self._start.net, self._start.inputs, self._start.targets

@@ -14,7 +14,7 @@ from jann.core.network import Network, require_network
 from jann.core.randomness import Key
 from jann.plot import drawing
 from jann.threshold.networks import grid_shape
-from jann.threshold.signals import OFF, require_levels
+from jann.threshold.signals import OFF, require_signals
 
 MOST_LAYERS, MOST_NODES, MOST_GENES, MOST_EXAMPLES = 12, 4096, 1_000_000, 2000
 
@@ -27,6 +27,11 @@ class Curve:
     unit: str
     steps: tuple[int, ...]
     grades: tuple[float, ...]
+
+    @property
+    def taken(self) -> str:
+        """How far it has come, as in "12 epochs"."""
+        return f"{self.steps[-1]:,} {self.unit}{'s' * (self.steps[-1] != 1)}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,6 +156,5 @@ def _with_examples(state: State, x: np.ndarray, y: np.ndarray) -> State:
             f"x has {x.shape[1]} columns and y has {y.shape[1]}"
         )
     if signals := threshold.signals_of(net):
-        advice = f"; the network's signals are {signals}, and jann.threshold.to_{signals} converts"
-        require_levels("y", y, (OFF[signals], 1), advice)
+        require_signals("y", y, signals)
     return State(net, state.grid, x[0], y[0], x, y)

@@ -139,5 +139,5 @@ def _curve(state: State) -> dict[str, Any] | None:
         "title": f"{'Mean squared error' if errors else 'Examples right'}, by {curve.method}",
         "points": _plain(np.stack([np.divide(curve.steps, last), grades / top], 1), 3),
         "top": f"{top:.3g}" if errors else str(top),
-        "end": f"{curve.steps[-1]:,} {curve.unit}{'s' * (curve.steps[-1] != 1)}",
+        "end": curve.taken,
     }
