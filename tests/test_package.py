@@ -18,7 +18,9 @@ LEVELS = [
     {"objectives"},
     {"improve"},
     {"threshold"},
-    {"export", "plot", "sklearn", "widget"},
+    {"export", "plot", "sklearn"},
+    {"widget"},
+    {"cli"},
 ]
 EXTRAS = {"anywidget", "gymnasium", "gymnax", "matplotlib", "onnx", "pandas", "sklearn", "evosax", "IPython"}
 
