@@ -7,8 +7,8 @@ import numpy as np
 import optax
 
 import jann
-from jann.cli.runs import finished
 from jann.core import checks
+from jann.improve.driver import finished
 
 _HELD_OUT = 15  # of each species' 50 flowers
 _STEPS, _GENERATIONS, _POPULATION = 300, 100, 1024

@@ -5,8 +5,8 @@ import os
 from pathlib import Path
 
 import jann
-from jann.cli.runs import finished
 from jann.core import checks
+from jann.improve.driver import finished
 from jann.plot.animation import swing_up
 
 _EPISODES = 100

@@ -1,6 +1,6 @@
 """A base class that makes an object a pytree of its attributes."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import jax
 
@@ -12,6 +12,8 @@ class Node:
     see :class:`jann.compute.programs.Program`. Rebuilding one does not run ``__init__``,
     and drops the attributes that start with an underscore, which are for the host alone.
     """
+
+    edits: ClassVar[int] = 0  # counts changes to any node, since one may be a part of another that has a ``_cache``
 
     def __init_subclass__(cls) -> None:
         jax.tree_util.register_pytree_node(cls, _flatten, cls._rebuild)
@@ -27,6 +29,7 @@ class Node:
         return {name: value for name, value in vars(self).items() if name != "_cache"}
 
     def __setattr__(self, name: str, value: Any) -> None:
+        Node.edits += hasattr(self, name)
         vars(self).pop("_cache", None)
         super().__setattr__(name, value)
 

@@ -61,6 +61,16 @@ def floats(name: str, value: Any) -> Any:
         raise TypeError(f"{name} must be a rectangular array of real numbers: {error}") from None
 
 
+def float_type(dtype: Any) -> np.dtype:
+    """Return ``dtype`` if a network can have it. JAX would narrow float64 without a word, so that is refused."""
+    dtype = np.dtype(dtype)
+    if not jax.numpy.issubdtype(dtype, np.floating):
+        raise TypeError(f"dtype must be a float type, got {dtype}")
+    if jax.dtypes.canonicalize_dtype(dtype) != dtype:
+        raise ValueError('float64 needs jax.config.update("jax_enable_x64", True); otherwise pass dtype="float32"')
+    return dtype
+
+
 def extra(module: str, name: str) -> ModuleType:
     """Import an optional dependency, or say how to install the extra ``name`` that brings it."""
     try:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from jann.core import checks, randomness
@@ -88,10 +87,7 @@ def build(
     shapes = list(itertools.pairwise(sizes))
     if (values := math.prod(members) * sum((n + 1) * m for n, m in shapes)) > MOST_VALUES:
         raise ValueError(f"that is {values:,} weights and biases; the limit is {MOST_VALUES:,}")
-    if not jnp.issubdtype(dtype, jnp.floating):
-        raise TypeError(f"dtype must be a float type, got {np.dtype(dtype)}")
-    if jax.dtypes.canonicalize_dtype(dtype) != np.dtype(dtype):
-        raise ValueError("float64 needs jax.config.update('jax_enable_x64', True)")
+    dtype = checks.float_type(dtype)
     if not callable(init):
         checks.choice("init", init, _INITS)
     if not isinstance(hidden, list | tuple):

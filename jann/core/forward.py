@@ -102,7 +102,7 @@ def _compile(logits: bool, each: bool) -> Callable[..., jax.Array]:
 
 
 # One function for each pair of flags: a static argument would cost more than a small network takes to run.
-_RUNNERS = [[_compile(logits, each) for each in (False, True)] for logits in (False, True)]
+_RUNNERS = {logits: {each: _compile(logits, each) for each in (False, True)} for logits in (False, True)}
 _trace = jax.jit(_all_values, static_argnums=(2, 3))
 
 

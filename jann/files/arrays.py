@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jann.core import checks
 from jann.core.network import Network
 
 
@@ -56,12 +57,8 @@ def on_host(net: Network) -> Network:
 
 
 def on_device(net: Network, dtype: Any) -> Network:
-    """``net`` with JAX arrays of ``dtype``. JAX would narrow float64 without a word, so that is refused."""
-    dtype = np.dtype(dtype)
-    if not jnp.issubdtype(dtype, jnp.floating):
-        raise TypeError(f"dtype must be a float type, got {dtype}")
-    if jax.dtypes.canonicalize_dtype(dtype) != dtype:
-        raise ValueError('float64 needs jax.config.update("jax_enable_x64", True); dtype="float32" rounds it instead')
+    """``net`` with JAX arrays of ``dtype``."""
+    dtype = checks.float_type(dtype)
     if dtype == net.dtype:
         return jax.device_put(net)
     with np.errstate(over="ignore"):

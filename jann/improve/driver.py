@@ -18,6 +18,7 @@ from jann.improve.run import Run, Standing
 from jann.objectives.base import Objective, digest
 
 BLOCK_SECONDS = 0.2  # how long Ctrl-C and the progress bar may have to wait
+_PATIENCE = 200  # steps without progress on the validation that end a run, if that is at least 10 reviews
 _MARGIN = 2  # standard errors by which a noisy score must clear the target
 
 
@@ -64,7 +65,9 @@ class Driver:
         reviewing = wanted and self.can_review and not self.direct
         self.review_every = (rules.review_every or self.process.review_period(self.judge)) if reviewing else 0
         self.callback_every = (rules.callback_every or self.process.callback_every) if rules.callback else 0
-        self.patience = (rules.patience or self.process.patience(self.review_every)) if self.validated else math.inf
+        self.patience = math.inf
+        if self.validated and self.review_every:
+            self.patience = rules.patience or max(10, math.ceil(_PATIENCE / self.review_every))
 
     def result(self) -> Result:
         """Run until something says stop. An error on the way carries the run so far."""
@@ -114,7 +117,7 @@ class Driver:
                     run.standing = self._settled(run.standing)
                 step = run.standing.step
                 called = step > first and self.callback_every and step % self.callback_every == 0
-                enough = bool(called and rules.callback and _is_true(rules.callback(self._so_far(measure=True))))
+                enough = bool(called and rules.callback and asks_to_stop(rules.callback(self._so_far(measure=True))))
                 pace, enough = devices.from_leader((np.int32(pace), np.bool_(enough)), self.mesh)
                 if stop := self._stop(run.standing) or (enough and "callback"):
                     return stop
@@ -218,6 +221,16 @@ class Driver:
         return self.run.result(net, judge.sign * mean, error, judge.objective.maximize, stop)
 
 
-def _is_true(answer: Any) -> bool:
+def finished(improve: Callable[..., Result], *args: Any, **options: Any) -> Result:
+    """``train`` or ``evolve``, except that Ctrl-C ends the caller too, not just that run."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "interrupted after")
+        result = improve(*args, **options)
+    if result.stop == "interrupted":
+        raise KeyboardInterrupt
+    return result
+
+
+def asks_to_stop(answer: Any) -> bool:
     """Whether a callback asked to stop. Whatever else it happens to return, such as a count of bytes, does not."""
     return getattr(answer, "dtype", type(answer)) == np.dtype(bool) and bool(np.all(answer))

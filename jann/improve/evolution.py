@@ -117,7 +117,7 @@ class Evolution:
         loss = losses.mean(where=np.isfinite(losses)) if noisy and np.isfinite(losses).any() else losses.min()
         # Under noise the champion is the best of the searches that have ended.
         if loss <= now.champion_loss and (now.halted or not noisy):
-            now = now._replace(champion=self._search.leaders(now.carry, False)[0], champion_loss=loss)
+            now = now._replace(champion=self._search.leaders(now.carry, False, noisy)[0], champion_loss=loss)
         if now.halted and (carry := self._search.restart(now.carry, now.restarts + 1)) is not None:
             now = now._replace(carry=carry, restarts=now.restarts + 1, halted=False)
         run.standing = now
@@ -135,6 +135,6 @@ class Evolution:
             last = np.flatnonzero(np.isfinite(history["mean"]))[-1]
             error = history["spread"][last] / math.sqrt(search.size(now.carry) - 1)
             if now.carry.carry.state.generation and search.sign * history["mean"][last] <= loss:
-                net, loss = search.leaders(now.carry, False)[0], search.sign * history["mean"][last]
+                net, loss = search.leaders(now.carry, False, True)[0], search.sign * history["mean"][last]
         stop = search.halt_reason(now.carry) if now.halted else None
         return run.result(net, search.sign * loss, error, search.objective.maximize, stop)

@@ -42,6 +42,8 @@ class Process:
     def __init__(
         self, start: Network, objective: Objective, held: Network | None, seed: Seed, launcher: Launcher
     ) -> None:
+        if start.nonnegative:
+            start = frozen.feasible(frozen.compact(held), start, start)
         self.start, self.objective, self.held, self.seed, self.launcher = start, objective, held, seed, launcher
 
     def begin(self, restarts: int) -> Any:
@@ -79,15 +81,11 @@ class Process:
         """The default number of steps between reviews."""
         raise NotImplementedError
 
-    def patience(self, period: int) -> int:
-        """The default number of reviews without progress that ends a run."""
-        raise NotImplementedError
-
     def baseline(self) -> Network:
         """The start, as a network that the run may return."""
         return self.start
 
-    def strategy(self, carry: Any) -> Any:
+    def strategy(self) -> Any:
         """The strategy in use, if there is one."""
         return None
 

@@ -150,7 +150,7 @@ class Run:
 
     def result(self, net: Network, score: Any, error: Any, maximize: bool, stop: str | None) -> Result:
         """A result with this run's history and counters."""
-        now, strategy = self.standing, self.process.strategy(self.standing.carry)
+        now, strategy = self.standing, self.process.strategy()
         score, error = (float(value) if np.ndim(value) == 0 else value for value in (score, error))
         history = self.history.columns(now.step)
         return Result(

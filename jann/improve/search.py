@@ -18,7 +18,7 @@ from jann.improve.generation import Carry, Setup
 from jann.improve.judge import Judge
 from jann.improve.process import Block, Process
 from jann.improve.refine import Refine
-from jann.objectives.base import Objective, digest
+from jann.objectives.base import Objective, Round, digest
 from jann.objectives.evaluate import score
 from jann.strategies.base import Stop, Strategy
 from jann.strategies.distribution import GradientStyle
@@ -52,13 +52,13 @@ class Search(Process):
         seed: Seed,
         launcher: Launcher,
     ) -> None:
-        if start.nonnegative:
-            start = frozen.feasible(frozen.compact(held), start, start)
+        super().__init__(start, objective, held, seed, launcher)
+        start = self.start
         if start.population and objective.scorable:
             scores = np.asarray(score(start, objective, randomness.fold(seed, "start"), launcher), float)
             losses = np.where(np.isfinite(scores), -scores if objective.maximize else scores, np.inf)
-            start = genome.member(start, np.argsort(devices.from_leader(losses, launcher.mesh), kind="stable"))
-        super().__init__(start, objective, held, seed, launcher)
+            order = np.argsort(devices.from_leader(losses, launcher.mesh), kind="stable")
+            self.start = start = genome.member(start, order)
         self.sign, self.refine, self._given = -1.0 if objective.maximize else 1.0, refine, strategy
         self._first = genome.member(start, 0) if start.population else start
         self._net, self._memory = objective.enter(start, held, strategy.bounds is None, seed)
@@ -127,7 +127,7 @@ class Search(Process):
         if step + len(block.rows) < lesson:
             return block
         carry, centre = block.carry.carry, self.leaders(block.carry, final=False)[0]
-        round_ = generation.Round(self.seed, int(lesson), devices.local(carry.memory, self.launcher.mesh))
+        round_ = Round(self.seed, int(lesson), devices.local(carry.memory, self.launcher.mesh))
         return block._replace(
             carry=stage._replace(carry=carry._replace(memory=self.objective.remember(round_, centre)))
         )
@@ -136,7 +136,7 @@ class Search(Process):
         (setup, plan, _), carry, launch = self._at(stage.restarts), stage.carry, self.launcher
         if plan is None:
             pop = self.population(stage)
-            return self.told(stage, step, self.objective.host_scores(pop, generation.Round(self.seed, step)), target)
+            return self.told(stage, step, self.objective.host_scores(pop, Round(self.seed, step)), target)
         if plan.threaded:
             shares = launch.on_threads(generation.score_share, plan, setup, carry, np.int32(step))
             carry, row = launch(generation.learn_from_shares, plan, setup, carry, np.int32(step), shares)
@@ -180,9 +180,10 @@ class Search(Process):
     def size(self, stage: Stage | None = None) -> int:
         return self._at(0 if stage is None else stage.restarts)[0].strategy.population
 
-    def leaders(self, stage: Stage, final: bool) -> list[Network]:
+    def leaders(self, stage: Stage, final: bool, noisy: bool = False) -> list[Network]:
+        """With ``noisy``, the centre comes first even if the objective was not said to be noisy."""
         best, centre = self.launcher(generation.leaders, self._at(stage.restarts)[0], stage.carry)
-        nets = [centre, best][: 1 + final] if self.objective.noisy else [best, centre]
+        nets = [centre, best][: 1 + final] if noisy or self.objective.noisy else [best, centre]
         return [self.for_user(net, stage.carry.memory) for net in nets]
 
     def baseline(self) -> Network:
@@ -195,10 +196,7 @@ class Search(Process):
         review = judge.objective.cost(template(self._first), batch=False).work * judge.draws(thorough=False)
         return int(np.clip(math.ceil(review / work / _REVIEW_SHARE), 10, 100))
 
-    def patience(self, period: int) -> int:
-        return max(10, math.ceil(200 / period))
-
-    def strategy(self, stage: Stage) -> Any:
+    def strategy(self) -> Any:
         return self._given.inner if isinstance(self._given, Foreign) else self._given
 
     def describe(self) -> dict[str, Any]:

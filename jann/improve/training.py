@@ -1,7 +1,6 @@
 """Gradient descent as a process, for one network or for each member of a population."""
 
 import functools
-import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -113,7 +112,7 @@ def _begin(optimizer: Any, net: Network) -> Member:
 @Program
 def _advance_one(setup: Setup, member: Member, first: jax.Array, until: jax.Array, target: jax.Array) -> Any:
     return _steps(
-        setup, lambda m, draw: _step(setup, m, draw), lambda m: ~m.broken & (m.kept_loss > target), member, first, until
+        setup, functools.partial(_step, setup), lambda m: ~m.broken & (m.kept_loss > target), member, first, until
     )
 
 
@@ -121,7 +120,7 @@ def _chunk_stepper(setup: Setup, members: Member, first: jax.Array, until: jax.A
     """Members are independent, so a chunk takes a whole block of steps while it is in the cache."""
 
     def run(start: Any, count: int) -> tuple[Member, jax.Array]:
-        step = jax.vmap(lambda member, draw: _step(setup, member, draw), (0, None))
+        step = jax.vmap(functools.partial(_step, setup), (0, None))
         chunk, _, losses = _steps(setup, step, lambda _: True, rows(members, start, count), first, until)
         return chunk, losses.T
 
@@ -148,13 +147,11 @@ class Training(Process):
     def __init__(
         self, start: Network, objective: Objective, optimizer: Any, held: Network | None, seed: Seed, launcher: Launcher
     ) -> None:
-        if start.nonnegative:
-            start = frozen.feasible(frozen.compact(held), start, start)
         super().__init__(start, objective, held, seed, launcher)
         self.optimizer, self.callback_every = optimizer, objective.epoch()
         self.sign = -1.0 if objective.maximize and objective.descends_score else 1.0
         self.scores_directly = objective.descends_score and start.population is None
-        self._net, memory = objective.enter(start, held, True, seed)
+        self._net, memory = objective.enter(self.start, held, True, seed)
         capacity = int(np.clip(_MOST_LOSSES // (start.population or 1), 1, _MOST_STEPS))
         self._setup = devices.placed(
             Setup(objective, optimizer, frozen.compact(held), seed, memory, capacity), launcher.mesh
@@ -209,9 +206,6 @@ class Training(Process):
     def review_period(self, judge: Judge) -> int:
         """Every epoch, or in steps that each see all the data, as often as the judge's draws allow."""
         return self.objective.epoch() if self.objective.epoch() > 1 else 5 * judge.draws(thorough=False)
-
-    def patience(self, period: int) -> int:
-        return max(10, math.ceil(200 / period))
 
     def optimizer_state(self, carry: Member) -> Any:
         return carry.optimizer

@@ -51,10 +51,6 @@ class Objective(Node):
     builds_members: bool = False  # it reuses weights so often that low-rank members are best built
     draws: int = 32  # evaluations that make a reliable mean under noise
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        vars(self).pop("_cache", None)  # what was worked out for the old value
-        super().__setattr__(name, value)
-
     @property
     def exact(self) -> bool:
         """Whether ``evaluate`` gives the same score for every key."""

@@ -12,6 +12,7 @@ from jann.compute import spread
 from jann.compute.devices import Devices
 from jann.compute.launcher import Launcher
 from jann.compute.members import Stored
+from jann.compute.node import Node
 from jann.compute.programs import Arguments, Program, prints_of
 from jann.compute.spread import Plan
 from jann.core import genome, randomness
@@ -73,6 +74,12 @@ class _Shortcut(NamedTuple):
     prints: Any
     run: Callable[..., jax.Array]
     numbers: list[Any]  # its arrays
+    edits: int
+
+    def stale(self) -> bool:
+        return self.edits != Node.edits or bool(
+            self.objects and (None in self.prints or prints_of(self.objects) != self.prints)
+        )
 
 
 def _shortcut(pop: Network, objective: Objective, key: Any) -> _Shortcut | None:
@@ -81,7 +88,7 @@ def _shortcut(pop: Network, objective: Objective, key: Any) -> _Shortcut | None:
         return None
     arguments = Arguments((plan, pop, objective, key))
     run, numbers = _score_all.resolve(arguments), arguments.numbers[2 * len(pop) - 2 : -1]
-    return _Shortcut(arguments.objects, prints_of(arguments.objects), run, numbers)
+    return _Shortcut(arguments.objects, prints_of(arguments.objects), run, numbers, Node.edits)
 
 
 def evaluate(pop: Network, objective: Objective, *, key: Key = None, devices: Devices = None) -> jax.Array:
@@ -110,10 +117,17 @@ def evaluate(pop: Network, objective: Objective, *, key: Key = None, devices: De
     mesh = placing.mesh_of(devices) if pop.population or devices is not None else None
     if mesh is None and objective.compiled:
         leaves, structure = jax.tree_util.tree_flatten(pop)
-        shape = structure, *[leaf.shape for leaf in leaves], leaves[0].dtype, array.dtype, jax.config.jax_enable_x64
+        shape = (
+            structure,
+            *[leaf.shape for leaf in leaves],
+            leaves[0].dtype,
+            array.dtype,
+            array.shape,
+            jax.config.jax_enable_x64,
+        )
         known = vars(objective).setdefault("_cache", {})
         short = known.get(shape)
-        if short is None or (short.objects and (None in short.prints or prints_of(short.objects) != short.prints)):
+        if short is None or short.stale():
             objective.check(pop)
             short = known[shape] = _shortcut(pop, objective, array)
         if short is not None:

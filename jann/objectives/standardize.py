@@ -1,5 +1,6 @@
 """Searching in standardised inputs while networks go in and come out on raw ones."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -48,14 +49,16 @@ class Columns(NamedTuple):
         factor = np.divide(1, size, out=np.zeros_like(size), where=size > 0)
         return jax.device_put(Scaling(shift.astype(net.dtype), factor.astype(net.dtype)))
 
-    def enter(self, net: Network, held: Network | None) -> tuple[Network, Scaling]:
+    def enter(self, net: Network, held: Network | None, skilled: Callable[[Network], bool]) -> tuple[Network, Scaling]:
         """``net`` for scaled inputs, and the scaling.
 
         A network fresh from ``create`` has weights meant for inputs of size 1. If the raw inputs are far from
-        that, those weights are used for the scaled inputs as they are.
+        that, those weights are used for the scaled inputs as they are, unless ``skilled`` shows that they were
+        set for the raw ones.
         """
         memory = self.scaling(net, held)
         weights = np.asarray(net[0].weights)
         size = np.sqrt(np.mean((self.mean @ weights) ** 2 + self.deviation**2 @ weights**2))
         fresh = scaling.is_fresh(net) and not (held and held[0].weights.any())
-        return net if fresh and not _USABLE[0] < size < _USABLE[1] else scaling.unfold(net, memory), memory
+        misfit = fresh and not _USABLE[0] < size < _USABLE[1] and not skilled(net)
+        return net if misfit else scaling.unfold(net, memory), memory

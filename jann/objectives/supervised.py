@@ -10,6 +10,7 @@ import numpy as np
 from jann.compute import spread
 from jann.compute.cost import Cost
 from jann.compute.devices import on_cpu
+from jann.compute.launcher import Launcher
 from jann.compute.members import Chunk, Members
 from jann.core import checks, creation, randomness, scaling
 from jann.core.forward import PRECISION
@@ -22,6 +23,7 @@ from jann.metrics.losses import NaturalLoss
 from jann.objectives import rowwise
 from jann.objectives import standardize as standardizing
 from jann.objectives.base import Objective, Round, digest, name_of
+from jann.objectives.evaluate import score
 from jann.objectives.rowwise import Batch
 from jann.objectives.table import Targets, finite
 
@@ -186,7 +188,16 @@ class Supervised(Objective):
         )
 
     def enter(self, net: Network, held: Network | None, rescale: bool, seed: Seed) -> tuple[Network, Any]:
-        return (net, None) if self._columns is None or not rescale else self._columns.enter(net, held)
+        return (net, None) if self._columns is None or not rescale else self._columns.enter(net, held, self._skilled)
+
+    def _skilled(self, net: Network) -> bool:
+        """Whether the loss is under a tenth of that on shuffled targets, as random weights' is not."""
+        shuffled = np.random.default_rng(0).permutation(np.asarray(self.y))
+        own, blind = (
+            np.mean(np.asarray(score(net, self.replace(metric=None, y=y), np.zeros(2, np.uint32), Launcher())))
+            for y in (self.y, shuffled)
+        )
+        return bool(0 <= own < blind / 10)
 
     def leave(self, net: Network, memory: Any) -> Network:
         return net if memory is None else scaling.fold(net, memory)

@@ -9,7 +9,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
-from jann.core import creation
+from jann.core import checks
 from jann.core.network import Network, assemble
 from jann.objectives.table import finite
 from jann.sklearn import units
@@ -30,7 +30,7 @@ def from_mlp(model: Any, *, dtype: Any = np.float32) -> Network:
             f"model must be an MLPClassifier or MLPRegressor, alone or in a Pipeline after StandardScaler, got {model}"
         )
     check_is_fitted(mlp)
-    dtype = creation.perceptron(1, 1, init="zeros", dtype=dtype).dtype  # refuses a type that no network can have
+    dtype = checks.float_type(dtype)
     weights, biases = (
         [jax.device_put(finite(f"{name}[{index}]", array, dtype)) for index, array in enumerate(getattr(mlp, name))]
         for name in ("coefs_", "intercepts_")

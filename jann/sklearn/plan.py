@@ -7,6 +7,7 @@ import numpy as np
 
 from jann.core import checks
 from jann.core.network import Network
+from jann.improve.driver import finished
 from jann.improve.evolve import evolve
 from jann.improve.result import Result
 from jann.improve.train import train
@@ -76,11 +77,11 @@ class Plan(NamedTuple):
             searched.check(net)  # a bad metric fails before any work
         if self.method != "evolution":
             descended = objective(_BATCH if self.partial or rows > _WHOLE_ROWS else None, None)
-            results.append(_finished(self._train(net, state, descended, key)))
+            results.append(self._train(net, state, descended, key))
             net = results[-1].network
             state = Adam.fresh(net) if results[-1].stop == "diverged" else results[-1].optimizer_state
         if searched is not None and self.method != "gradient":
-            results.append(_finished(self._evolve(net, searched, key)))
+            results.append(self._evolve(net, searched, key))
         return results[-1].network, state, results
 
     def _evolve(self, net: Network, objective: Supervised, key: int) -> Result:
@@ -89,12 +90,12 @@ class Plan(NamedTuple):
         if self.partial:
             generations = min(generations, _PARTIAL_GENERATIONS)
         strategy = self.strategy or LowRankES(128, 0.05, learning_rate=rate)
-        return evolve(net, objective, strategy, generations=generations, key=key, progress=self.verbose)
+        return finished(evolve, net, objective, strategy, generations=generations, key=key, progress=self.verbose)
 
     def _train(self, net: Network, state: Any, objective: Supervised, key: int) -> Result:
         steps = self._steps(net, objective)
         adam: Any = Adam(self._rate(net, objective), math.inf if self.partial else steps, state)
-        return train(net, objective, adam, steps=steps, key=key, progress=self.verbose)
+        return finished(train, net, objective, adam, steps=steps, key=key, progress=self.verbose)
 
     def _steps(self, net: Network, objective: Supervised) -> int:
         epoch = objective.epoch()
@@ -110,10 +111,3 @@ class Plan(NamedTuple):
         """Smaller for wide layers, whose sums move more with each step, and under noise."""
         rate = min(0.03, 0.25 / math.sqrt(max(net.sizes[:-1])))
         return self.learning_rate or rate / (3 if self.partial or objective.noisy else 1)
-
-
-def _finished(result: Result) -> Result:
-    """A run returns its best on Ctrl-C, but a grid search must stop and not score a half-fitted model."""
-    if result.stop == "interrupted":
-        raise KeyboardInterrupt
-    return result

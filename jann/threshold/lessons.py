@@ -12,7 +12,7 @@ from jann.core import checks, randomness
 from jann.core.forward import runner
 from jann.core.network import Network
 from jann.core.randomness import Key, Seed
-from jann.improve.driver import _is_true
+from jann.improve.driver import asks_to_stop
 from jann.improve.result import History, Result
 from jann.threshold.networks import STEP
 from jann.threshold.rule import TRIES, checked_examples, learned
@@ -96,7 +96,7 @@ def learn_all(
         times = np.linspace(before, seconds, len(steps) + 1)[1:]
         history.write(done, np.stack([steps, steps, times, record, shares, 0 * shares, np.nan * shares], 1))
         done, score = int(reached), int(most) / len(x)
-        enough = callback and len(steps) and done % every == 0 and _is_true(callback(result(None)))
+        enough = callback and len(steps) and done % every == 0 and asks_to_stop(callback(result(None)))
         if score == 1:
             return result("target")
         if done == epochs:

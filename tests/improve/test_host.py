@@ -149,3 +149,11 @@ def test_evolution_finds_out_whether_scores_are_noisy():
     result = played(steady, 30)
     assert not steady.noisy
     assert result.score == pytest.approx(distances(jann.stack([result.network]))[0])
+
+
+def test_evolution_returns_the_centre_once_it_has_found_noise():
+    noise, run = np.random.default_rng(0), jann.Evolution(NET, maximize=False, strategy=OpenES(32, 0.3), key=0)
+    for _ in range(15):
+        run.tell(distances(run.ask()) + 3 * noise.normal(size=32))
+    assert run.noisy
+    np.testing.assert_allclose(jann.reader(run.result.network), jann.reader(run.ask()).mean(0), atol=1e-5)

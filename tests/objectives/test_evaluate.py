@@ -110,3 +110,18 @@ def test_bad_arguments():
         jann.evaluate(net, "accuracy")
     with pytest.raises(TypeError, match=r"must be a jann\.Network"):
         jann.evaluate([net, net], jann.Supervised([1], [1]))
+
+
+def test_every_form_of_key_can_follow_another():
+    net, objective = jann.create(2, 3, 1, key=0), jann.Loss(lambda net, key: jax.random.uniform(key))
+    scores = [jann.evaluate(net, objective, key=key) for key in (3, jnp.uint32(3), np.array([0, 3], np.uint32))]
+    assert scores[0] == scores[1] == scores[2] != jann.evaluate(net, objective, key=4)
+
+
+def test_a_change_to_a_part_of_the_objective_is_seen():
+    env = jann.envs.SwingUp()
+    objective = jann.Control(env)
+    net = objective.create(4, key=0)
+    long = jann.evaluate(net, objective, key=0)
+    env.steps = 5
+    assert jann.evaluate(net, objective, key=0) == jann.evaluate(net, jann.Control(env), key=0) < long

@@ -36,3 +36,12 @@ def test_a_column_that_float32_can_not_resolve_is_named():
         net = jann.Supervised(x, Y, standardize=True).create(5, key=0, dtype=np.float64)
         plain = jann.create(2, 5, 2, key=0, dtype=np.float64)
     np.testing.assert_allclose(reference.forward(net, x), reference.forward(plain, UNIT[:, :2]), atol=1e-6)
+
+
+def test_weights_that_were_set_for_raw_inputs_are_kept_though_the_biases_are_zero():
+    x = 100 * UNIT[:, :2]
+    net, objective = jann.perceptron(2, 1, output="linear"), jann.Supervised(x, x @ [1, 2], standardize=True)
+    net = net.replace(0, weights=[[1], [1.9]])
+    result = jann.train(net, objective, steps=50, key=0)
+    assert result.history["mean"][0] == pytest.approx(100, rel=1e-3)
+    assert result.score < 90
