@@ -10,9 +10,10 @@ import enum
 import functools
 import hashlib
 import itertools
+import operator
 import sys
 import types
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 import jax
@@ -101,6 +102,12 @@ class _Walk:
         self.modules: dict[types.ModuleType, None] = {}
         self.users = False
         self.opaque = False  # something was met that can't be compared
+        self.reads: list[Callable[[], Any]] = []  # the look-ups that led to the values
+        self.mutable = False  # something was met that can change while those look-ups give the same objects
+
+    def read(self, getter: Callable[..., Any], *args: Any) -> Any:
+        self.reads.append(functools.partial(getter, *args))
+        return getter(*args)
 
     def all(self, values: Any) -> tuple[Hashable, ...]:
         return tuple([self.one(value) for value in values])
@@ -119,8 +126,8 @@ class _Walk:
         return self.function(value) if kind is types.FunctionType else self.other(value)
 
     def function(self, function: types.FunctionType) -> Hashable:
-        cells = [cell.cell_contents for cell in function.__closure__ or ()]
-        parts = [*cells, function.__defaults__, function.__kwdefaults__]
+        parts = [self.read(getattr, cell, "cell_contents") for cell in function.__closure__ or ()]
+        parts += [self.read(getattr, function, name) for name in ("__defaults__", "__kwdefaults__")]
         if _package(function.__globals__.get("__name__")) not in _STABLE:
             names, scope = _names(function.__code__), function.__globals__
             imported = [_imported(name, scope.get("__package__")) for name in names.imports]
@@ -128,17 +135,19 @@ class _Walk:
             self.opaque |= any(scope.get(name) is np for name in names.random_of)
             self.users = True
             self.names.update(dict.fromkeys(names.every))
-            parts += [scope.get(name) for name in names.globals_]
-            parts += [*itertools.chain(*imported), vars(function)]
-        return function.__code__, self.all(parts)
+            parts += [self.read(scope.get, name) for name in names.globals_]
+            parts += [*itertools.chain(*imported), self.read(vars, function)]
+        return self.read(getattr, function, "__code__"), self.all(parts)
 
     def other(self, value: Any) -> Hashable:
         kind: Any = type(value)
         self.opaque |= isinstance(value, jax.core.Tracer)
         if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
+            self.mutable |= isinstance(value, np.ndarray)
             content = np.ascontiguousarray(value).reshape(-1).view(np.uint8)
             return value.dtype, value.shape, hashlib.sha256(content.data).digest()
         if isinstance(value, tuple | list | set | frozenset | dict):
+            self.mutable |= self.read(len, value) > 0 and not isinstance(value, tuple | frozenset)
             items = self.all(value), self.all(value.values()) if isinstance(value, dict) else None
             if kind.__module__ in ("builtins", "collections"):
                 return kind, items
@@ -149,6 +158,7 @@ class _Walk:
             return value
         if isinstance(value, type):
             own = [vars(base) for base in value.__mro__ if _package(base.__module__) not in _STABLE]
+            self.mutable |= bool(own)
             return value, self.all(v for members in own for k, v in members.items() if _shapes_behaviour(k, v))
         if isinstance(value, functools.partial):
             return self.all([value.func, value.args, value.keywords])
@@ -168,7 +178,7 @@ class _Walk:
         # Only an instance of classes written in Python keeps all of its state in its __dict__.
         plain = kind.__new__ is object.__new__ and not any(getattr(c, "__slots__", ()) for c in kind.__mro__)
         if hasattr(value, "__dict__") and (plain or kind is types.SimpleNamespace):
-            return self.one(kind), self.one(vars(value))
+            return self.one(kind), self.one(self.read(vars, value))
         self.opaque = True
         return None
 
@@ -177,6 +187,7 @@ class _Walk:
         done: dict[tuple[types.ModuleType, str], Hashable] = {}
         while todo := [(m, n) for m in self.modules for n in self.names if n in vars(m) and (m, n) not in done]:
             done.update((pair, self.one(getattr(*pair))) for pair in todo)
+        self.reads += [functools.partial(vars(m).get, n) for m in self.modules for n in self.names]
         self.opaque |= bool(self.modules) and not _BY_STRING.isdisjoint(self.names)
         return list(done.values())
 
@@ -190,6 +201,16 @@ class _Walk:
 def fingerprint(value: Any) -> Print | None:
     """A value that changes whenever ``value``'s behaviour can, or None if that can't be told."""
     return _Walk().whole(value)
+
+
+def watch(value: Any) -> Callable[[], bool]:
+    """A test that ``value`` still behaves as it does now. It may say no when it can't tell."""
+    walk = _Walk()
+    found = walk.whole(value)
+    if found is None or walk.mutable:
+        return lambda: found is not None and fingerprint(value) == found
+    reads, seen = walk.reads, [read() for read in walk.reads]
+    return lambda: all(map(operator.is_, map(operator.call, reads), seen))  # ten times quicker than a fingerprint
 
 
 def arrays_of(value: Any) -> list[np.ndarray]:

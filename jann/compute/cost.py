@@ -13,6 +13,7 @@ from jann.core.network import Network
 # A multiply-add inside a matrix product, against an elementwise operation.
 PRODUCT = 1 / 16
 _UNKNOWN_TRIPS = 100
+FEWEST = 32
 
 
 class Cost(NamedTuple):
@@ -25,8 +26,8 @@ class Cost(NamedTuple):
     total: int = 0  # the numbers held if rows are not taken in blocks, where that is more
 
     def sharing_inputs(self, net: Network) -> "Cost":
-        """With chunks wide enough that their first layers make one good product with the same inputs."""
-        return self._replace(fewest=-(-512 // net.sizes[1]))
+        """With chunks wide enough that reading the inputs again for each is a small part of the work."""
+        return self._replace(fewest=math.ceil(FEWEST * net.sizes[0] / row_work(net)))
 
 
 def row_work(net: Network, factored: bool = False) -> float:

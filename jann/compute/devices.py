@@ -11,11 +11,6 @@ AXIS = "members"
 Devices: TypeAlias = Sequence[Any] | None
 
 
-def on_cpu() -> bool:
-    """Whether JAX computes on the CPU, where caches shape the work. On an accelerator, memory and launches do."""
-    return jax.default_backend() == "cpu"
-
-
 def mesh_of(devices: Devices) -> Mesh | None:
     """A mesh of the given devices, or of all of them; None if that is just the default one."""
     if devices is None:

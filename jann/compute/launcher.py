@@ -58,4 +58,5 @@ class Launcher:
 
     def on_threads(self, program: Program, plan: Plan, *args: Any) -> list[Any]:
         """``program(plan, *args, share)`` for each share of the plan."""
-        return spread.on_threads(*self._prepare(program, (plan, *args, np.int32(0))), plan)
+        compiled, arguments = self._prepare(program, (plan, *args, np.int32(0)))
+        return spread.on_threads(compiled, arguments.numbers[:-1], plan)

@@ -1,22 +1,23 @@
 """Faster ways to do the forward pass's affine step, for members under ``vmap``.
 
-Each is chosen from static shapes, and agrees with the plain one to rounding. XLA vectorises along the last
-axis alone, so the choice is mostly about what to put there: the nodes, the rows or the members.
+Each agrees with the plain one to rounding; ``hints`` chooses among them. On a CPU, XLA vectorises along the last
+axis alone, so they differ mostly in what they put there: the nodes, the rows or the members.
 """
 
 import dataclasses
-import math
+import functools
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
-from jann.compute.devices import on_cpu
+from jann.compute import quick
 from jann.core.activations import Activation
-from jann.core.forward import PRECISION, Layout
+from jann.core.forward import Layout
+from jann.core.hardware import on_cpu, product
 from jann.core.network import Network
 
-PLANES = 64  # a layer with at most this many weights is written out one weight at a time
+PLANES = 64  # a layer with at most this many weights can be written out one weight at a time
 NARROW = 8  # a layer with at most this many inputs is written out one input at a time
 SHARED = 4096  # from this many weights, a deeper low-rank layer shares the centre's product
 VECTOR = 16  # numbers in the widest vector register
@@ -27,9 +28,30 @@ def nodes_first(values: Any) -> jax.Array:
     return jnp.stack(values) if isinstance(values, list) else values
 
 
-def _stored(values: jax.Array) -> jax.Array:
-    """Values that XLA must compute once, and not inside each loop that reads them."""
+def stored(values: Any) -> Any:
+    """Values that XLA must compute once, in a loop of their own, and not inside each loop that reads them."""
     return jax.lax.optimization_barrier(values) if on_cpu() else values
+
+
+def transposed(values: jax.Array, source: int = -1, to: int = 0) -> jax.Array:
+    """``jnp.moveaxis``, in memory too: XLA would otherwise only change how it reads the values."""
+    values = jnp.moveaxis(values, source, to)
+    return stored(values.ravel()).reshape(values.shape) if on_cpu() else values
+
+
+def node_sum(values: Any) -> jax.Array:
+    """The sum over the first axis, or over planes."""
+    return functools.reduce(jnp.add, values) if isinstance(values, list) else stored(values).sum(0)
+
+
+def node_max(values: Any) -> jax.Array:
+    """The maximum over the first axis, or over planes."""
+    return functools.reduce(jnp.maximum, values) if isinstance(values, list) else stored(stored(values).max(0))
+
+
+def _layer_inputs(index: int, values: Any) -> Any:
+    """Stored values for an unrolled layer. The network's inputs have not yet been moved into columns."""
+    return transposed(jnp.moveaxis(values, 0, -1)) if index == 1 and not isinstance(values, list) else stored(values)
 
 
 class Rows(Layout):
@@ -38,65 +60,76 @@ class Rows(Layout):
     def affine(self, net: Network, index: int, values: Any) -> Any:
         weights, biases = net[index - 1].weights, self.along(net[index].biases, values)
         if on_cpu() and len(weights) <= NARROW // 2:
+            values, weights, biases = stored((values, weights, biases))
             return sum((values[..., i, None] * self.along(row, values) for i, row in enumerate(weights)), biases)
         if on_cpu() and index == 1 and values.size < weights.size:
             # For inputs that all members share, XLA would transpose every member's weights to make one product.
             # Few inputs are cheaper to copy for each member, and a choice that depends on the member does that.
             values = jnp.where(net[1].biases[0] > 0, values, values)
-        return self.dot(weights, values) + biases
+        return self.dot(weights, values) + stored(biases)
 
     def dot(self, weights: jax.Array, values: Any) -> jax.Array:
         """The product of values with a matrix."""
-        return jnp.matmul(values, weights, precision=None if on_cpu() else PRECISION)
+        return product(values, weights)
 
     def along(self, per_node: jax.Array, values: Any) -> jax.Array:
         """One number for each node, shaped to broadcast over the rows."""
         return jax.lax.broadcast_to_rank(per_node, values.ndim)
 
+    def activate(self, activation: Activation, sums: Any) -> Any:
+        return quick.apply(activation.function, sums) if activation.elementwise else activation.function(sums)
+
 
 class Columns(Rows):
-    """Nodes on the first axis, so that rows lie side by side in vector registers.
-
-    Small layers are unrolled into multiply-adds on whole planes, kept in a list with one plane for each node.
-    XLA fuses a run of those, and the loss after them, into a single loop.
-    Weights and biases may have one more axis at the end, which gives each row its own.
-    """
+    """Nodes on the first axis, so that rows lie side by side in vector registers however few the nodes are."""
 
     def enter(self, x: jax.Array) -> Any:
         return jnp.moveaxis(x, -1, 0)
 
     def affine(self, net: Network, index: int, values: Any) -> Any:
-        weights, biases = net[index - 1].weights, net[index].biases
-        inputs, outputs = weights.shape[:2]
-        planes = on_cpu() and inputs * outputs <= PLANES and outputs <= VECTOR and (index > 1 or inputs <= VECTOR)
-        if not (planes or weights.ndim > 2 or (on_cpu() and inputs <= NARROW)):
-            return self.dot(weights, values) + self.along(biases, values)
-        values = _stored(values) if index == 1 and not isinstance(values, list) else values
-        if planes:
-            columns = [values[i] for i in range(inputs)]
-            return [sum((v * weights[i, j] for i, v in enumerate(columns)), biases[j]) for j in range(outputs)]
-        if index > 1 and weights.ndim == 2:  # or the layer before is computed again for every node of this one
-            values = _stored(values)
-        return sum(
-            (values[i][None] * self.along(weights[i], values) for i in range(inputs)), self.along(biases, values)
-        )
+        weights, biases = net[index - 1].weights, self.along(stored(net[index].biases), values)
+        if not (on_cpu() and len(weights) <= NARROW):
+            # A product can read the inputs as they came, so those are never stored transposed.
+            return self.dot(weights, stored(nodes_first(values)) if index > 1 else nodes_first(values)) + biases
+        values, weights = _layer_inputs(index, values), stored(weights)
+        return sum((values[i][None] * self.along(row, values) for i, row in enumerate(weights)), biases)
 
     def dot(self, weights: jax.Array, values: Any) -> jax.Array:
-        # Unless they are stored, JAX 0.12 hands the whole network to a library that runs it more slowly.
-        return jnp.tensordot(weights, _stored(nodes_first(values)), (0, 0), precision=PRECISION)
+        return stored(product(stored(weights.T), nodes_first(values)))
 
     def along(self, per_node: jax.Array, values: Any) -> jax.Array:
         return per_node[(...,) + (None,) * (1 + values[0].ndim - per_node.ndim)]
 
     def activate(self, activation: Activation, sums: Any) -> Any:
         if activation.function is jax.nn.softmax:
-            return jax.nn.softmax(nodes_first(sums), axis=0)
+            sums = stored(nodes_first(sums))
+            grown = stored(jnp.exp(sums - jax.lax.stop_gradient(node_max(sums))[None]))
+            return grown / stored(node_sum(grown))[None]
         if not activation.elementwise:
             return self.enter(activation.function(self.leave(sums)))
-        return jax.tree.map(activation.function, sums)
+        return jax.tree.map(functools.partial(quick.apply, activation.function), sums)
 
     def leave(self, values: Any) -> jax.Array:
         return jnp.stack(values, -1) if isinstance(values, list) else jnp.moveaxis(values, 0, -1)
+
+
+class Planes(Columns):
+    """Small layers as multiply-adds on whole planes, kept in a list with one plane for each node.
+
+    XLA fuses a run of those, and the loss after them, into a single loop.
+    Weights and biases may have one more axis at the end, which gives each row its own.
+    """
+
+    def affine(self, net: Network, index: int, values: Any) -> Any:
+        weights, biases = net[index - 1].weights, net[index].biases
+        inputs, outputs = weights.shape[:2]
+        if inputs * outputs <= PLANES and outputs <= VECTOR and (index > 1 or inputs <= VECTOR):
+            values = _layer_inputs(index, values) if index == 1 and not isinstance(values, list) else values
+            columns = [values[i] for i in range(inputs)]
+            return [sum((v * weights[i, j] for i, v in enumerate(columns)), biases[j]) for j in range(outputs)]
+        if weights.ndim == 2:
+            return super().affine(net, index, values)
+        return sum((values[i][None] * weights[i] for i in range(inputs)), biases)
 
 
 @jax.custom_vjp
@@ -106,7 +139,7 @@ def _small_product(weights: jax.Array, values: jax.Array) -> jax.Array:
 
 _small_product.defvjp(
     lambda weights, values: (values @ weights, (weights, values)),
-    lambda saved, slope: (_stored(saved[1].T) @ slope, slope @ saved[0].T),
+    lambda saved, slope: (stored(saved[1].T) @ slope, slope @ saved[0].T),
 )
 
 
@@ -119,18 +152,8 @@ class RowsForGradients(Rows):
         )
 
 
-ROWS, COLUMNS, ROWS_FOR_GRADIENTS = Rows(), Columns(), RowsForGradients() if jax.__version_info__ < (0, 12) else Rows()
-
-
-def layout_for(net: Network, rows: int, members: int, leaves: bool) -> Rows:
-    """The layout for ``members`` like ``net``. With ``leaves``, the outputs must end up with the nodes last."""
-    inputs, *widths = net.sizes
-    if not on_cpu() or rows < (VECTOR / 2 if inputs <= VECTOR else 4 * VECTOR):  # too few to repay the transposes
-        return ROWS
-    if inputs > max(VECTOR, members * sum(widths)):  # transposing the inputs would be most of the work
-        return ROWS
-    tiny = inputs <= VECTOR and max(widths) < VECTOR
-    return COLUMNS if tiny or 1 < widths[-1] < VECTOR or (inputs <= NARROW and not leaves) else ROWS
+ROWS, COLUMNS, IN_PLANES = Rows(), Columns(), Planes()
+ROWS_FOR_GRADIENTS = RowsForGradients() if jax.__version_info__ < (0, 12) else ROWS
 
 
 @dataclasses.dataclass
@@ -160,27 +183,3 @@ class Mirrored(Layout):
         else:
             own = self.sign * base.dot(change, values)
         return base.dot(weights, values) + own + base.along(net[index].biases, values)
-
-
-@dataclasses.dataclass
-class Hint(Layout):
-    """Picks the layout once the inputs' shape is known.
-
-    Attributes:
-        members: How many run side by side.
-        mirror: The ``centre``, ``changes`` and ``sign`` of a :class:`Mirrored` member.
-    """
-
-    members: int = 1
-    mirror: tuple[Any, ...] = ()
-
-    def suited(self, net: Network, x: jax.Array, leaves: bool = True) -> Layout:
-        base = layout_for(net, math.prod(x.shape[:-1]), self.members, leaves)
-        return Mirrored(base, *self.mirror) if self.mirror else base
-
-
-def hinted(net: Network, hint: Hint) -> Network:
-    """A copy of ``net`` that ``runner`` will run as ``hint`` says."""
-    net = dataclasses.replace(net)
-    object.__setattr__(net, "_layout", hint)
-    return net

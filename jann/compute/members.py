@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jann.compute.layouts import Hint, hinted
+from jann.compute.hints import Hint, hinted
 from jann.compute.node import Node
 from jann.core.network import Layer, Network
 
@@ -51,12 +51,12 @@ class Chunk(NamedTuple):
 
     def map(self, function: Callable[[Network], jax.Array]) -> jax.Array:
         """``vmap`` a function of one member over the chunk; ``runner`` takes the fast way inside it."""
-        centre, size = self.centre, len(self.index)
+        centre = self.centre
         if centre is None:
-            return jax.vmap(lambda net: function(hinted(net, Hint(size))))(self.nets)
+            return jax.vmap(lambda net: function(hinted(net, Hint())))(self.nets)
 
         def pair(nets: Network, changes: Any) -> jax.Array:
-            return jax.vmap(lambda net, sign: function(hinted(net, Hint(size, (centre, changes, sign)))))(
+            return jax.vmap(lambda net, sign: function(hinted(net, Hint((centre, changes, sign)))))(
                 nets, _SIGNS.astype(centre.dtype)
             )
 

@@ -11,7 +11,7 @@ import jax
 import numpy as np
 
 from jann.compute.captures import ATOMS, Print, arrays_of, fingerprint
-from jann.compute.devices import on_cpu
+from jann.core.hardware import on_cpu
 from jann.core.randomness import under_trace
 
 _CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}  # XLA otherwise leaves half of an AVX-512 register unused
@@ -34,7 +34,7 @@ class _Recent(dict[Hashable, Any]):
 _side_effects = _Recent()
 
 
-def prints_of(objects: Sequence[Any]) -> tuple[Print | None, ...]:
+def _prints_of(objects: Sequence[Any]) -> tuple[Print | None, ...]:
     """The objects' fingerprints, as they were before any changes that tracing made."""
     return tuple([_side_effects.get(found, found) for found in map(fingerprint, objects)])
 
@@ -116,7 +116,7 @@ class Memo:
         self._known = _Recent()
 
     def __call__(self, arguments: Arguments) -> Any:
-        before = prints_of(arguments.objects)
+        before = _prints_of(arguments.objects)
         key = arguments.shape(), before
         found = self._known.get(key)
         if found is None:

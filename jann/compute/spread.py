@@ -3,17 +3,18 @@
 import concurrent.futures
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.sharding import Mesh, PartitionSpec
 
 from jann.compute.cost import Cost
-from jann.compute.devices import AXIS, on_cpu
+from jann.compute.devices import AXIS
 from jann.compute.hoist import hoisted_map
-from jann.compute.programs import Arguments
+from jann.core.hardware import on_cpu
 
 CACHE = 2**17  # numbers in a chunk's widest array, for a CPU core's cache
 WHOLE = 2**21  # the same, for a job so small that XLA does best with all of it at once
@@ -115,35 +116,40 @@ def joined(shares: list[Any], plan: Plan, xp: Any = jnp) -> Any:
 
 
 @functools.cache
-def _pool(process: int) -> concurrent.futures.Executor:
-    """This process's threads; a forked child has none of its parent's."""
-    return concurrent.futures.ThreadPoolExecutor(cores(), "jann")
+def _pool(process: int, threads: int, name: int = 0) -> concurrent.futures.Executor:
+    """Some threads of this process; a forked child has none of its parent's."""
+    return concurrent.futures.ThreadPoolExecutor(threads, "jann")
 
 
-def in_background(task: Callable[[], Any]) -> concurrent.futures.Future[Any]:
-    """Start a task on another thread, with this one's precision."""
+def in_background(task: Callable[[], Any], thread: int = 0) -> concurrent.futures.Future[Any]:
+    """Start a task with this thread's precision on any other thread, or on the one with a number from 1."""
     wide = jax.config.jax_enable_x64
 
     def run() -> Any:
         with jax.enable_x64(wide):
             return task()
 
-    return _pool(os.getpid()).submit(run)
+    return _pool(os.getpid(), 1 if thread else cores(), thread).submit(run)
 
 
-def on_threads(compiled: Callable[..., Any], arguments: Arguments, plan: Plan) -> list[Any]:
-    """Call a program once for each share, all at once. Its last number is the share.
+def on_threads(compiled: Callable[..., Any], numbers: Sequence[Any], plan: Plan) -> list[Any]:
+    """Call a program once for each share, all at once, with the share after its other numbers.
 
-    XLA runs a loop of small operations on one core, so this is what uses the others.
+    XLA runs a loop of small operations on one core, and one thread's calls in turn, so this is what uses the others.
     """
 
-    def run(share: int) -> Any:
-        return jax.block_until_ready(compiled(*arguments.numbers[:-1], arguments.numbers[-1] + share))
+    def start(share: int) -> Any:
+        return compiled(*numbers, np.int32(share))
 
-    own = [0] if plan.shares <= cores() else []  # this thread takes a share, unless the pool's keep every core busy
-    others = [in_background(functools.partial(run, share)) for share in range(len(own), plan.shares)]
+    def finish(share: int) -> Any:
+        return jax.block_until_ready(start(share))
+
+    if plan.shares <= cores():
+        own, others = [0], [in_background(functools.partial(start, share), share) for share in range(1, plan.shares)]
+    else:  # whichever thread is free takes the next turn
+        own, others = [], [in_background(functools.partial(finish, share)) for share in range(plan.shares)]
     try:
-        return [*map(run, own), *(other.result() for other in others)]
+        return [*map(start, own), *(other.result() for other in others)]
     finally:
         for other in others:
             other.cancel()

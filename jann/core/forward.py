@@ -10,10 +10,8 @@ import numpy as np
 
 from jann.core import checks
 from jann.core.activations import Activation, lookup
+from jann.core.hardware import product
 from jann.core.network import Bounds, Network, require_network
-
-# GPUs otherwise multiply float32 with 10 bits, which can flip a step function.
-PRECISION = jax.lax.Precision.HIGHEST
 
 _NO_INPUT: Any = ...
 
@@ -31,7 +29,7 @@ class Layout:
 
     def affine(self, net: Network, index: int, values: Any) -> Any:
         """Layer ``index``'s weighted sums of the ``values`` before it."""
-        sums = jnp.matmul(values, net[index - 1].weights, precision=PRECISION)
+        sums = product(values, net[index - 1].weights)
         return sums + jax.lax.broadcast_to_rank(net[index].biases, sums.ndim)
 
     def activate(self, activation: Activation, sums: Any) -> Any:

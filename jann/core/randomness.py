@@ -18,6 +18,8 @@ import jax.extend
 import jax.numpy as jnp
 import numpy as np
 
+from jann.core.hardware import on_cpu
+
 Key: TypeAlias = int | jax.Array | None
 Seed: TypeAlias = Any
 
@@ -137,7 +139,7 @@ def integers(seed: Seed, size: int, high: Any) -> Any:
     return (bits(seed, size) % _library(seed, high).asarray(high).astype(np.uint32)).astype(np.int32)
 
 
-def shuffle(seed: Seed, positions: jax.Array, size: Any, unroll: bool = False) -> jax.Array:
+def shuffle(seed: Seed, positions: jax.Array, size: Any) -> jax.Array:
     """Where a random permutation of ``range(size)`` sends ``positions``, without building it.
 
     This is the swap-or-not shuffle (Hoang, Morris and Rogaway 2012). ``size`` may be traced.
@@ -151,4 +153,4 @@ def shuffle(seed: Seed, positions: jax.Array, size: Any, unroll: bool = False) -
         coin = _mix(jnp.maximum(index, partner).astype(np.uint32) ^ salt) >> 31
         return jnp.where(coin == 1, partner, index), None
 
-    return jax.lax.scan(swap, positions.astype(np.int32), (pivots, salts), unroll=unroll)[0]
+    return jax.lax.scan(swap, positions.astype(np.int32), (pivots, salts), unroll=not on_cpu())[0]

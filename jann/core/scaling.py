@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jann.core.forward import PRECISION
+from jann.core.hardware import product
 from jann.core.network import Network
 
 # The share of a column's deviation that rounding may take before a fold is refused.
@@ -29,7 +29,7 @@ class Scaling(NamedTuple):
 def _first_layer(net: Network, shift: jax.Array, factor: jax.Array, scale_first: bool) -> Network:
     old = net[0].weights
     new = old * jax.lax.broadcast_to_rank(factor[:, None].astype(net.dtype), old.ndim)
-    moved = jnp.einsum("i,...io->...o", shift.astype(net.dtype), new if scale_first else old, precision=PRECISION)
+    moved = product(jnp.swapaxes(new if scale_first else old, -1, -2), shift.astype(net.dtype))
     first = dataclasses.replace(net[0], weights=new)
     second = dataclasses.replace(net[1], biases=net[1].biases + moved)
     return dataclasses.replace(net, layers=(first, second, *net.layers[2:]))

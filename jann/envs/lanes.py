@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from jann.compute.devices import on_cpu
-from jann.compute.layouts import COLUMNS, nodes_first
+from jann.compute.layouts import IN_PLANES, nodes_first
 from jann.compute.spread import even_part
 from jann.core.forward import forward
+from jann.core.hardware import on_cpu
 from jann.core.network import Network
 from jann.core.randomness import Seed
 from jann.envs.pure import PureEnv
@@ -117,7 +117,7 @@ def _stepper(env: PureEnv, nets: Network, like: Any, together: bool) -> Callable
 
     def step(net: Network, lanes: Lanes, time: jax.Array) -> Lanes:
         seen = jax.tree.map(lambda plane: plane.astype(net.dtype), lanes.world[-1])
-        outputs = forward(net, seen, COLUMNS, logits=actions.discrete and net[-1].activation == "softmax")[-1]
+        outputs = forward(net, seen, IN_PLANES, logits=actions.discrete and net[-1].activation == "softmax")[-1]
         action = first_max(outputs) + actions.first if actions.discrete else nodes_first(outputs)
         world, reward, done = jax.vmap(one, (-1, -1, -1, None), -1)(lanes.world, action, lanes.seed, time)
         return Lanes(world, lanes.seed, lanes.total + jnp.where(lanes.alive, reward, 0), lanes.alive & ~done)

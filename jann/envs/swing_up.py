@@ -1,6 +1,5 @@
 """Cart-pole swing-up, with the equations and constants of EvoJAX (Tang, Tian and Ha 2022)."""
 
-import functools
 import math
 from typing import Any
 
@@ -8,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jann.compute import quick
 from jann.core import randomness
 from jann.envs.actions import Actions
 from jann.envs.pure import PureEnv
@@ -19,19 +19,8 @@ _POLE_MASS, _TOTAL_MASS, _FRICTION, _GRAVITY, _FORCE = 0.5, 1.0, 0.1, 9.82, 10.0
 
 
 def _cos_sin(angle: Any) -> tuple[jax.Array, jax.Array]:
-    """To float32 rounding, by Taylor series: JAX before 0.12 spends half a step in its own, which doesn't vectorise."""
     angle = jnp.asarray(angle)
-    if angle.dtype != jnp.float32:
-        return jnp.cos(angle), jnp.sin(angle)
-    turns = jnp.round(angle * (1 / math.pi))
-    rest = angle - turns * 3.140625 - turns * (math.pi - 3.140625)  # the first product is exact
-    sign = 1 - 2 * (turns - 2 * jnp.floor(turns / 2))
-
-    def series(first: int) -> jax.Array:
-        terms = [(-1) ** k / math.factorial(2 * k + first) for k in reversed(range(7))]
-        return sign * functools.reduce(lambda total, term: total * rest**2 + term, terms[1:], jnp.float32(terms[0]))
-
-    return series(0), rest * series(1)
+    return quick.cos_sin(angle) if angle.dtype == jnp.float32 else (jnp.cos(angle), jnp.sin(angle))
 
 
 class SwingUp(PureEnv):

@@ -1,16 +1,15 @@
 """What losses and metrics share.
 
-They see logits with the nodes first, as an array or a list of planes (see ``compute.layouts.Columns``),
+They see logits with the nodes first, as an array or a list of planes (see ``compute.layouts.Planes``),
 and targets that are either class numbers ``(rows,)`` or values ``(outputs, rows)``.
 """
 
-import functools
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
-from jann.compute.layouts import COLUMNS
+from jann.compute.layouts import COLUMNS, node_sum, stored
 from jann.compute.node import Node
 from jann.core.forward import activation_of
 from jann.core.network import Network
@@ -35,21 +34,29 @@ def outputs_of(net: Network, logits: Any) -> Any:
     return COLUMNS.activate(activation_of(net, -1), logits)
 
 
-def node_sum(values: Any) -> jax.Array:
-    """The sum over nodes."""
-    return functools.reduce(jnp.add, values) if isinstance(values, list) else values.sum(0)
-
-
-def node_max(values: Any) -> jax.Array:
-    """The maximum over nodes."""
-    return functools.reduce(jnp.maximum, values) if isinstance(values, list) else values.max(0)
-
-
 def per_node(function: Any, values: Any, *others: jax.Array) -> Any:
     """Apply an elementwise function to values and to arrays that broadcast against ``(nodes, rows)``."""
     if not isinstance(values, list):
         return function(values, *others)
     return [function(v, *(other[j % len(other)] for other in others)) for j, v in enumerate(values)]
+
+
+def at_class(values: Any, y: jax.Array) -> jax.Array:
+    """Each row's value at the node that its class number names."""
+    if isinstance(values, list):
+        return node_sum([jnp.where(y == node, value, 0) for node, value in enumerate(values)])
+    return stored(_gathered(values, y))
+
+
+@jax.custom_jvp
+def _gathered(values: jax.Array, y: jax.Array) -> jax.Array:
+    return jnp.take_along_axis(values, y[None], 0, mode="clip")[0]
+
+
+# The gradient of a gather is a scatter, which is slow.
+_gathered.defjvps(
+    lambda change, _, values, y: jnp.where(jnp.arange(len(values))[:, None] == y[None], change, 0).sum(0), None
+)
 
 
 def target_values(net: Network, y: jax.Array) -> jax.Array:

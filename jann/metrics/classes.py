@@ -6,11 +6,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jann.compute.layouts import nodes_first
+from jann.compute.layouts import node_max, node_sum, nodes_first
 from jann.core import checks
 from jann.core.activations import lookup
 from jann.core.network import Network
-from jann.metrics.base import Measure, node_max, node_sum, outputs_of, per_node, target_values
+from jann.metrics.base import Measure, at_class, outputs_of, per_node, target_values
 
 
 def first_max(values: Any) -> jax.Array:
@@ -54,6 +54,15 @@ class Accuracy(Decisions):
     name = "accuracy"
 
     def rows(self, net: Network, logits: Any, y: jax.Array) -> jax.Array:
+        if self.single and net[-1].activation == "softmax" and y.ndim == 1 and len(logits) > 1:
+            # Counting the nodes that beat the true one takes a third of the passes that finding the first does.
+            def beats(z: jax.Array, node: jax.Array, own: jax.Array, y: jax.Array) -> jax.Array:
+                tie = jnp.where(z == own, jnp.clip(y - node, 0, 1), 0)
+                return jnp.where(jnp.isnan(z), z, jnp.where(z > own, 1, tie))
+
+            nodes = np.arange(len(logits), dtype=logits[0].dtype)[:, None]
+            better = per_node(beats, logits, nodes, at_class(logits, y)[None], y.astype(nodes.dtype)[None])
+            return jnp.maximum(1 - node_sum(better), 0).astype(jnp.float32)
         if self.single and not lookup(net[-1].activation).step:
             return _unless_broken(logits, jnp.equal(*self._classes(net, logits, y)))
         wrong = per_node(lambda a, b: (a != b).astype(jnp.float32), *self._flags(net, logits, y))

@@ -5,9 +5,10 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from jann.compute.layouts import VECTOR, nodes_first
+from jann.compute import quick
+from jann.compute.layouts import node_max, node_sum
 from jann.core.network import Network
-from jann.metrics.base import Measure, node_max, node_sum, outputs_of, per_node, target_values
+from jann.metrics.base import Measure, at_class, outputs_of, per_node, target_values
 
 
 class NaturalLoss(Measure):
@@ -18,11 +19,11 @@ class NaturalLoss(Measure):
         if activation == "softmax":
             top = jax.lax.stop_gradient(node_max(logits))[None]
             total = node_sum(per_node(lambda z, top: jnp.exp(z - top), logits, top))
-            if y.ndim == 1 and len(logits) > VECTOR:
-                return jnp.log(total) + (top - jnp.take_along_axis(nodes_first(logits), y[None], 0, mode="clip"))[0]
+            if y.ndim == 1:
+                return jnp.log(total) + (top[0] - at_class(logits, y))
             return jnp.log(total) + node_sum(per_node(lambda z, top, t: (top - z) * t, logits, top, targets))
         if activation == "sigmoid":
-            errors = per_node(lambda z, t: jax.nn.softplus(z) - t * z, logits, targets)
+            errors = per_node(lambda z, t: quick.apply(jax.nn.softplus, z) - t * z, logits, targets)
         else:
             errors = per_node(lambda out, t: jnp.square(out - t), outputs_of(net, logits), targets)
         return node_sum(errors) / len(logits)

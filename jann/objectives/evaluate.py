@@ -1,5 +1,6 @@
 """Scoring a network or a population."""
 
+import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -9,17 +10,24 @@ from jax.sharding import Mesh
 
 from jann.compute import devices as placing
 from jann.compute import spread
+from jann.compute.captures import watch
 from jann.compute.devices import Devices
 from jann.compute.launcher import Launcher
 from jann.compute.members import Stored
 from jann.compute.node import Node
-from jann.compute.programs import Arguments, Program, prints_of
+from jann.compute.programs import Arguments, Program
 from jann.compute.spread import Plan
 from jann.core import genome, randomness
 from jann.core.genome import template
 from jann.core.network import Network, require_network
 from jann.core.randomness import Key
 from jann.objectives.base import Objective, Round, require_objective
+
+HEAVY = 2**22
+_ANY_KEY = np.zeros(2, np.uint32)
+_flatten = jax.tree_util.default_registry.flatten
+_SHAPE, _KIND = operator.attrgetter("shape"), operator.attrgetter("shape", "dtype")
+_joined = jax.jit(spread.joined, static_argnums=1)
 
 
 def _scorer(pop: Network, objective: Objective, key: Any) -> Callable[[Any, int], jax.Array]:
@@ -44,7 +52,7 @@ def _plan(pop: Network, objective: Objective, mesh: Mesh | None, threads: bool =
     held, (inputs, first, *_) = max(cost.values, cost.total), pop.sizes
     # A chunk is a copy of its members' weights. If those far outnumber their values, copying is most of the work.
     size, heavy = pop.population or 1, pop.genes - inputs * first > 2 * held
-    if heavy and mesh is None and not cost.looped and size * held <= spread.MEMORY:
+    if heavy and mesh is None and not cost.looped and size * held <= HEAVY:
         return Plan(size, size, 1, None)
     cost = cost._replace(values=max(cost.values, pop.genes // 4))
     return spread.plan(size, cost, mesh, threads=threads, whole=objective.batched)
@@ -58,7 +66,7 @@ def score(pop: Network, objective: Objective, key: Any, launcher: Launcher) -> A
         return scores if pop.population else scores[0]
     plan = launcher.remembered((id(objective), pop.population), lambda: _plan(pop, objective, launcher.mesh))
     if plan.threaded:
-        return jax.device_put(spread.joined(launcher.on_threads(_score_share, plan, pop, objective, key), plan, np))
+        return _joined(launcher.on_threads(_score_share, plan, pop, objective, key), plan)
     return placing.local(launcher(_score_all, plan, pop, objective, key), launcher.mesh)
 
 
@@ -70,25 +78,30 @@ def compile_ahead(net: Network, objective: Objective, key: Any, launcher: Launch
 class _Shortcut(NamedTuple):
     """A compiled ``evaluate`` for one objective and one shape, since a small one takes less time than its set-up."""
 
-    objects: list[Any]  # the objective's functions
-    prints: Any
-    run: Callable[..., jax.Array]
-    numbers: list[Any]  # its arrays
+    run: Callable[..., jax.Array]  # of the population's leaves, the objective's numbers and a key
+    numbers: list[Any]
+    any_key: jax.Array | None  # one that will do, if the scores don't depend on it
     edits: int
-
-    def stale(self) -> bool:
-        return self.edits != Node.edits or bool(
-            self.objects and (None in self.prints or prints_of(self.objects) != self.prints)
-        )
+    unchanged: Callable[[], bool]  # whether the objective's functions still do the same
 
 
-def _shortcut(pop: Network, objective: Objective, key: Any) -> _Shortcut | None:
+def _shortcut(pop: Network, objective: Objective, key: Any) -> _Shortcut:
     plan = _plan(pop, objective, None)
-    if plan.threaded:
-        return None
-    arguments = Arguments((plan, pop, objective, key))
-    run, numbers = _score_all.resolve(arguments), arguments.numbers[2 * len(pop) - 2 : -1]
-    return _Shortcut(arguments.objects, prints_of(arguments.objects), run, numbers, Node.edits)
+    program, *share = (_score_share, np.int32(0)) if plan.threaded else (_score_all,)
+    arguments = Arguments((plan, pop, objective, key, *share))
+    compiled = program.resolve(arguments)
+
+    def threaded(*numbers: Any) -> jax.Array:
+        return _joined(spread.on_threads(compiled, numbers, plan), plan)
+
+    exact = objective.fitted(template(pop), plan.size).exact
+    return _Shortcut(
+        threaded if plan.threaded else compiled,
+        Arguments((objective,)).numbers,
+        jax.device_put(_ANY_KEY) if exact else None,
+        Node.edits,
+        watch(tuple(arguments.objects)),
+    )
 
 
 def evaluate(pop: Network, objective: Objective, *, key: Key = None, devices: Devices = None) -> jax.Array:
@@ -102,35 +115,40 @@ def evaluate(pop: Network, objective: Objective, *, key: Key = None, devices: De
         key: An int or a JAX key, for an objective that uses one.
         devices: The devices to split a population over; by default all.
     """
-    require_objective("objective", objective)
-    require_network("pop", pop)
+    if type(pop) is not Network or not isinstance(objective, Objective):
+        require_objective("objective", objective)
+        require_network("pop", pop)
     if randomness.under_trace():
+        return _traced(pop, objective, key)
+    if devices is not None or not objective.compiled:
+        return _launched(pop, objective, key, devices)
+    given = None if key is None else randomness.key_array(key, "evaluate")
+    leaves, structure = _flatten(pop)
+    shape = structure, *map(_SHAPE, leaves), leaves[0].dtype, key is None or _KIND(given), jax.config.jax_enable_x64
+    known = objective.__dict__.setdefault("_cache", {})
+    short = known.get(shape)
+    if short is None or short.edits != Node.edits or not short.unchanged():
+        if pop.population and jax.device_count() > 1:
+            return _launched(pop, objective, key, devices)
         objective.check(pop)
-        if not objective.compiled:
-            raise ValueError("this objective runs outside JAX, so evaluate can't be traced: call it outside jit")
-        if key is None and objective.fitted(template(pop), pop.population or 1).exact:
-            key = 0
-        return _score_all(
-            _plan(pop, objective, None, threads=False), pop, objective, randomness.key_array(key, "evaluate")
-        )
+        short = known[shape] = _shortcut(pop, objective, _ANY_KEY if given is None else given)
+    if given is None:
+        given = randomness.key_array(None, "evaluate") if short.any_key is None else short.any_key
+    return short.run(*leaves, *short.numbers, given)
+
+
+def _traced(pop: Network, objective: Objective, key: Key) -> jax.Array:
+    objective.check(pop)
+    if not objective.compiled:
+        raise ValueError("this objective runs outside JAX, so evaluate can't be traced: call it outside jit")
+    if key is None and objective.fitted(template(pop), pop.population or 1).exact:
+        key = 0
+    plan = _plan(pop, objective, None, threads=False)
+    return _score_all(plan, pop, objective, randomness.key_array(key, "evaluate"))
+
+
+def _launched(pop: Network, objective: Objective, key: Key, devices: Devices) -> jax.Array:
     array = randomness.key_array(key, "evaluate")
     mesh = placing.mesh_of(devices) if pop.population or devices is not None else None
-    if mesh is None and objective.compiled:
-        leaves, structure = jax.tree_util.tree_flatten(pop)
-        shape = (
-            structure,
-            *[leaf.shape for leaf in leaves],
-            leaves[0].dtype,
-            array.dtype,
-            array.shape,
-            jax.config.jax_enable_x64,
-        )
-        known = vars(objective).setdefault("_cache", {})
-        short = known.get(shape)
-        if short is None or short.stale():
-            objective.check(pop)
-            short = known[shape] = _shortcut(pop, objective, array)
-        if short is not None:
-            return short.run(*leaves, *short.numbers, array)
     objective.check(pop)
     return score(pop, objective, placing.from_leader(array, mesh) if key is None else array, Launcher(mesh))

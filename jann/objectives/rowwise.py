@@ -7,20 +7,22 @@ import jax.numpy as jnp
 
 from jann.compute import spread
 from jann.compute.cost import Cost, row_work
-from jann.compute.devices import on_cpu
+from jann.compute.hints import Hint, layout_for, padded
+from jann.compute.hoist import hoisted_map
 from jann.compute.layouts import (
-    COLUMNS,
+    IN_PLANES,
     ROWS,
     ROWS_FOR_GRADIENTS,
     VECTOR,
     Columns,
-    Hint,
-    Mirrored,
-    layout_for,
+    Rows,
     nodes_first,
+    stored,
+    transposed,
 )
 from jann.compute.members import Chunk, rows
-from jann.core.forward import PRECISION, forward
+from jann.core.forward import forward
+from jann.core.hardware import on_cpu, product
 from jann.core.network import Network
 from jann.metrics.base import Measure, outputs_of
 from jann.metrics.custom import Metric
@@ -28,6 +30,7 @@ from jann.metrics.custom import Metric
 _BLOCK = 2**15  # numbers in a member's widest layer, for one block of rows on a CPU
 _ACCELERATOR_BLOCK = 2**22
 _FEWEST_ROWS = 256
+_FEW_NODES = 8  # up to here, sums over the outputs are written out
 
 
 class Batch(NamedTuple):
@@ -52,24 +55,35 @@ def cost(net: Network, size: int, measure: Measure | Metric) -> Cost:
     values = _block(net, size) * max(net.sizes[1:])
     if isinstance(measure, Metric):
         values = max(values, size * net.sizes[-1])
-    return Cost(values, int(size * row_work(net)) + net.genes, total=size * max(net.sizes[1:])).sharing_inputs(net)
+    copied = size * net.sizes[0] * (size < net.sizes[1])  # see ``Rows.affine``
+    total = max(size * max(net.sizes[1:]), copied)
+    return Cost(max(values, copied), int(size * row_work(net)) + net.genes, total=total).sharing_inputs(net)
 
 
 def _widened(values: Any) -> Any:
     return jax.tree.map(lambda z: z.astype(jnp.promote_types(z.dtype, jnp.float32)), values)
 
 
-def row_values(measure: Measure | Metric, net: Network, x: jax.Array, y: jax.Array) -> jax.Array:
+def _row_values(measure: Measure | Metric, base: Rows, net: Network, x: jax.Array, y: jax.Array) -> jax.Array:
     """What one network's measure needs of each row, with the rows last. For a ``Metric``, that is the outputs."""
-    layout = (net._layout or Hint()).suited(net, x, leaves=False)
-    if net._layout is None and layout is ROWS:  # only a step of descent has no hint
-        layout = ROWS_FOR_GRADIENTS
+    layout = (net._layout or Hint()).on(base)
     logits = _widened(forward(net, layout.enter(x.astype(net.dtype)), layout, logits=True)[-1])
-    if isinstance(layout.base if isinstance(layout, Mirrored) else layout, Columns):
-        return _measured(
-            measure, net, logits if isinstance(logits, list) else jax.lax.optimization_barrier(logits), y.T
-        )
-    return jax.vmap(lambda z, t: _measured(measure, net, z[:, None], t[..., None])[..., 0], 0, -1)(logits, y)
+    if not isinstance(base, Columns):
+        return jax.vmap(lambda z, t: _measured(measure, net, z[:, None], t[..., None])[..., 0], 0, -1)(logits, y)
+    if net[-1].activation == "softmax" and not isinstance(logits, list):  # they are read more than once
+        logits = list(stored(logits)) if len(logits) <= _FEW_NODES else stored(logits)
+    return _measured(measure, net, logits, y)
+
+
+def _targets(layout: Rows, y: jax.Array) -> tuple[jax.Array, int]:
+    """The targets arranged like the outputs, and the axis that their rows are on."""
+    return (transposed(y), y.ndim - 1) if isinstance(layout, Columns) else (y, 0)
+
+
+def for_gradients(measure: Measure, net: Network, x: jax.Array, y: jax.Array) -> jax.Array:
+    """The measure's values for each row, in the layout that suits a step of descent."""
+    layout = layout_for(net, len(x))
+    return _row_values(measure, ROWS_FOR_GRADIENTS if layout is ROWS else layout, net, x, _targets(layout, y)[0])
 
 
 def _measured(measure: Measure | Metric, net: Network, logits: Any, y: jax.Array) -> jax.Array:
@@ -77,23 +91,26 @@ def _measured(measure: Measure | Metric, net: Network, logits: Any, y: jax.Array
 
 
 def _across_members(measure: Measure | Metric, nets: Network, x: jax.Array, y: jax.Array) -> jax.Array:
-    """``row_values`` of each member, computed with the members side by side: for small networks on few rows."""
+    """``_row_values`` of each member, computed with the members side by side: for small networks on few rows."""
     members = nets.population
-    lanes = jax.lax.optimization_barrier(jax.tree.map(lambda leaf: jnp.moveaxis(leaf, 0, -1), nets))
+    lanes = jax.tree.map(lambda leaf: transposed(leaf, 0, -1), nets)
     like = jax.tree.map(lambda leaf: leaf[0], nets)
 
     def one(row: jax.Array, target: jax.Array) -> jax.Array:
         inputs = [jnp.broadcast_to(value, members) for value in row.astype(nets.dtype)]
-        logits = _widened(forward(lanes, inputs, COLUMNS, logits=True)[-1])
+        logits = _widened(forward(lanes, inputs, IN_PLANES, logits=True)[-1])
+        logits = logits if isinstance(logits, list) else stored(logits)
         return _measured(measure, like, logits, jnp.broadcast_to(target[..., None], (*target.shape, members)))
 
-    return jnp.swapaxes(jax.lax.optimization_barrier(jax.vmap(one)(x, y)), 0, -1)
+    return jnp.swapaxes(stored(jax.vmap(one)(x, y)), 0, -1)
 
 
-def weighted(values: jax.Array, weights: jax.Array) -> jax.Array:
-    """Sums over rows, as one plain product: XLA would not vectorise a sum that is fused with the network."""
-    flat = jax.lax.optimization_barrier(values.reshape(-1, len(weights)))
-    return jnp.matmul(flat, weights.astype(values.dtype), precision=PRECISION).reshape(values.shape[:-1])
+def _summed(values: jax.Array, weights: jax.Array) -> jax.Array:
+    """Weighted sums over rows. A CPU needs a product for that: XLA would not vectorise a sum fused with the network."""
+    weights = weights.astype(values.dtype)
+    if not on_cpu():
+        return (values * jax.lax.broadcast_to_rank(weights, values.ndim)).sum(-1)
+    return product(stored(values.reshape(-1, len(weights))), weights).reshape(values.shape[:-1])
 
 
 def scores(measure: Measure | Metric, chunk: Chunk, batch: Batch, weighted_rows: bool) -> jax.Array:
@@ -101,33 +118,30 @@ def scores(measure: Measure | Metric, chunk: Chunk, batch: Batch, weighted_rows:
     nets, members, given = chunk.nets, len(chunk.index), len(batch.x)
     block = _block(nets, given, members)
     across = on_cpu() and block < VECTOR and members >= 4 * VECTOR and nets.genes <= 32 * block and chunk.centre is None
-    if (
-        not across
-        and isinstance(layout_for(nets, block, members, leaves=False), Columns)
-        and (block < given or given < 1024)
-    ):
-        block = -(-block // VECTOR) * VECTOR  # a remainder would run one row at a time
-    size, table = max(given, block), batch[:3]
+    pads = on_cpu() and (block < given or given < 1024)  # a remainder would run one row at a time
+    layout = ROWS if across else layout_for(nets, block, padding=pads)
+    block = padded(block) if pads and layout is not ROWS else block
+    size, (x, y, weights) = max(given, block), batch[:3]
     if size > given:
-        x, y = (jnp.concatenate([a, jnp.repeat(a[:1], size - given, 0)]) for a in table[:2])
-        table = x, y, jnp.pad(batch.weights, (0, size - given))
+        x, y = (jnp.concatenate([a, jnp.repeat(a[:1], size - given, 0)]) for a in (x, y))
+        weights = jnp.pad(weights, (0, size - given))
+    y, axis = _targets(layout, y)
 
     def on_block(first: Any) -> jax.Array:
         start = jnp.minimum(first, size - block)
-        x, y, weights = rows(table, start, block)
-        values = (
-            _across_members(measure, nets, x, y) if across else chunk.map(lambda net: row_values(measure, net, x, y))
-        )
-        return (
-            values
-            if isinstance(measure, Metric)
-            else weighted(values, jnp.where(start + jnp.arange(block) < first, 0, weights))
-        )
+        inputs, counts = rows((x, weights), start, block)
+        targets = stored(jax.lax.dynamic_slice_in_dim(y, start, block, axis))
+        if across:
+            values = _across_members(measure, nets, inputs, targets)
+        else:
+            values = chunk.map(lambda net: _row_values(measure, layout, net, inputs, targets))
+        if isinstance(measure, Metric):
+            return values
+        return _summed(values, jnp.where(start + jnp.arange(block) < first, 0, counts))
 
-    parts = on_block(0)[None] if block == size else jax.lax.map(on_block, jnp.arange(0, size, block))
+    parts = on_block(0)[None] if block == size else hoisted_map(on_block, jnp.arange(0, size, block))
     if not isinstance(measure, Metric):
         return jax.vmap(measure.total)(parts.sum(0) / batch.real)
     outputs = spread.trimmed(jnp.moveaxis(parts, -1, 1), size)[:given]
-    return jax.vmap(lambda out: measure.score(out, batch.y, batch.weights if weighted_rows else None), 1)(
-        outputs
-    ).astype(parts.dtype)
+    score = jax.vmap(lambda out: measure.score(out, batch.y, batch.weights if weighted_rows else None), 1)
+    return score(outputs).astype(parts.dtype)

@@ -9,11 +9,10 @@ import numpy as np
 
 from jann.compute import spread
 from jann.compute.cost import Cost
-from jann.compute.devices import on_cpu
 from jann.compute.launcher import Launcher
 from jann.compute.members import Chunk, Members
 from jann.core import checks, creation, randomness, scaling
-from jann.core.forward import PRECISION
+from jann.core.hardware import product
 from jann.core.network import Network
 from jann.core.randomness import Seed
 from jann.metrics.base import Measure
@@ -159,7 +158,7 @@ class Supervised(Objective):
             epoch, step = jnp.divmod(round_.step, -(-self.count // self.batch_size))
             places = step * self.batch_size + jnp.arange(self.batch_size)
             seed = randomness.fold(round_.seed, epoch)
-            index = randomness.shuffle(seed, places % self.count, self.count, unroll=not on_cpu())
+            index = randomness.shuffle(seed, places % self.count, self.count)
             # An epoch's last batch runs on into its first rows. Ranking members needs them; a gradient skips them.
             counts = places < self.count if members is None else jnp.ones(self.batch_size, bool)
             x, y, weights = (a.at[index].get(mode="promise_in_bounds") for a in (self.x, self.y, self.weights))
@@ -177,10 +176,8 @@ class Supervised(Objective):
         return rowwise.scores(self.metric or self.criterion, chunk, self._shaped(chunk.nets, draw), self.weighted)
 
     def loss(self, net: Network, draw: Batch) -> jax.Array:
-        values = rowwise.row_values(self.criterion, net, *self._shaped(net, draw)[:2])
-        return self.criterion.total(
-            jnp.matmul(values, draw.weights.astype(values.dtype), precision=PRECISION) / draw.real
-        )
+        values = rowwise.for_gradients(self.criterion, net, *self._shaped(net, draw)[:2])
+        return self.criterion.total(product(values, draw.weights.astype(values.dtype)) / draw.real)
 
     def lookahead(self) -> int:
         return (

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jann.core import checks
-from jann.core.forward import PRECISION
+from jann.core.hardware import product
 from jann.core.randomness import Seed
 from jann.strategies.base import State, Stop, member_noise
 from jann.strategies.distribution import Distribution
@@ -107,13 +107,13 @@ class CMAES(Distribution):
         return jnp.eye(len(mean), dtype=mean.dtype)
 
     def _shape(self, factor: jax.Array, noise: jax.Array) -> jax.Array:
-        return jnp.matmul(noise, factor.T, precision=PRECISION)
+        return product(noise, factor.T)
 
     def _unshape(self, factor: jax.Array, steps: jax.Array) -> jax.Array:
         return jax.scipy.linalg.solve_triangular(factor, steps.T, lower=True).T
 
     def _moments(self, weights: jax.Array, steps: jax.Array) -> jax.Array:
-        return jnp.matmul(steps.T, weights[:, None] * steps, precision=PRECISION)
+        return product(steps.T, weights[:, None] * steps)
 
     def _refactor(self, search: Search, generation: jax.Array, rates: Rates) -> tuple[jax.Array, jax.Array]:
         """A new factor whenever the covariance has changed enough, and its diagonal."""
@@ -151,7 +151,7 @@ class CMAES(Distribution):
             noise, steps = shrink * noise, shrink * offsets / old.sigma
 
         good, bad = (ranking.share(side(rates.weights, 0), dtype) for side in (np.maximum, np.minimum))
-        step, plain_step = (jnp.matmul(good, rows, precision=PRECISION) for rows in (steps, noise))
+        step, plain_step = (product(good, rows) for rows in (steps, noise))
         # Ties spread the weights, which shortens a step; without this, sigma would shrink on a plateau.
         mass = 1 / (good**2).sum()
         cs, cc = rates.sigma_path, rates.path
@@ -232,7 +232,7 @@ class SepCMAES(CMAES):
         return steps / factor[None]
 
     def _moments(self, weights: jax.Array, steps: jax.Array) -> jax.Array:
-        return jnp.matmul(weights, steps**2, precision=PRECISION)
+        return product(weights, steps**2)
 
     def _refactor(self, search: Search, generation: jax.Array, rates: Rates) -> tuple[jax.Array, jax.Array]:
         factor = jnp.sqrt(search.covariance)

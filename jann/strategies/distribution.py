@@ -7,10 +7,9 @@ import jax
 import jax.numpy as jnp
 import optax
 
-from jann.compute.devices import on_cpu
 from jann.compute.spread import CACHE
 from jann.core import checks, genome
-from jann.core.forward import PRECISION
+from jann.core.hardware import on_cpu, product
 from jann.core.network import Network
 from jann.core.randomness import Seed
 from jann.strategies.base import State, Stop, Strategy, choose, member_noise
@@ -115,12 +114,12 @@ class GradientStyle(Distribution):
     def weighted_noise(self, state: State, weights: jax.Array, offsets: jax.Array | None, power: int = 1) -> jax.Array:
         """The sum over members of ``weights * noise ** power``. The noise is drawn again, not stored."""
         if offsets is not None:
-            return jnp.matmul(weights, (offsets / state.search.sigma.reshape(1, -1)) ** power, precision=PRECISION)
+            return product(weights, (offsets / state.search.sigma.reshape(1, -1)) ** power)
         weights = weights[0::2] + (-1) ** power * weights[1::2] if self.paired else weights
         if not on_cpu():  # as one fused sum; a product would store the noise
             return (weights[:, None] * self.noise(state, jnp.arange(len(weights))) ** power).sum(0)
         if len(weights) * len(state.search.mean) <= CACHE:
-            return jnp.matmul(weights, self.noise(state, jnp.arange(len(weights))) ** power, precision=PRECISION)
+            return product(weights, self.noise(state, jnp.arange(len(weights))) ** power)
         weights = jnp.pad(weights, (0, -len(weights) % _AT_ONCE))
 
         def add(group: jax.Array, total: jax.Array) -> jax.Array:

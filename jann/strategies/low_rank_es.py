@@ -8,7 +8,7 @@ import jax.numpy as jnp
 
 from jann.compute.members import rows
 from jann.core import genome, randomness
-from jann.core.forward import PRECISION
+from jann.core.hardware import product
 from jann.core.network import Network, assemble
 from jann.core.randomness import Seed
 from jann.strategies.base import State
@@ -66,10 +66,7 @@ class LowRankES(OpenES):
         if offsets is not None:
             return super().weighted_noise(state, weights, offsets, power)
         pairs = (weights[0::2] - weights[1::2])[:, None]
-        sums = [
-            (jnp.matmul(a.T, pairs * b, precision=PRECISION), (pairs * bias).sum(0))
-            for a, b, bias in state.search.noise[1]
-        ]
+        sums = [(product(a.T, pairs * b), (pairs * bias).sum(0)) for a, b, bias in state.search.noise[1]]
         return _points(state, sums)
 
 

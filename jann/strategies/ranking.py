@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jann.compute.devices import on_cpu
+from jann.core.hardware import on_cpu
 
 _COMPARE_ALL, _COMPARE_ALL_ON_ACCELERATOR = 256, 4096  # up to here, comparing all pairs is the quickest way to rank
 

@@ -1,0 +1,83 @@
+"""Choosing a layout from static shapes, and telling ``runner`` of it."""
+
+import dataclasses
+import itertools
+import math
+from typing import Any
+
+import jax
+
+from jann.compute.layouts import COLUMNS, IN_PLANES, NARROW, PLANES, ROWS, VECTOR, Mirrored, Rows
+from jann.core.forward import Layout
+from jann.core.hardware import on_cpu
+from jann.core.network import Network
+
+TINY = 96  # the most genes of a network that runs in planes
+_SHORTEST = 3 * VECTOR  # LLVM unrolls a shorter loop, and then can't vectorise it
+# Nanoseconds on one core: for a multiply-add in a product, for moving a weight, and for transposing a number.
+_PRODUCT, _MOVE, _TRANSPOSE = 0.009, 0.1, 0.28
+
+
+def padded(rows: int) -> int:
+    """The number of rows, at least as many as given, that fills vector registers."""
+    return -(-rows // VECTOR) * VECTOR if rows <= VECTOR else max(_SHORTEST, -(-rows // VECTOR) * VECTOR)
+
+
+def _pass_time(length: int) -> float:
+    """Nanoseconds for a number in an elementwise loop whose last axis has ``length``."""
+    return 0.15 if length >= _SHORTEST and length % VECTOR == 0 else min(0.6, 0.15 + 12 / length)
+
+
+def _time(sizes: tuple[int, ...], rows: int, columns: bool) -> float:
+    """About how many nanoseconds one member takes, with the rows or the nodes on the last axis."""
+    total = 0.0
+    for inputs, outputs in itertools.pairwise(sizes):
+        length = rows if columns else outputs
+        lanes = -(-length // VECTOR) * VECTOR / length
+        total += rows * outputs * (_pass_time(length) + inputs * _PRODUCT * lanes)
+        total += inputs * outputs * (_MOVE + _TRANSPOSE * (columns and inputs > NARROW))
+    return total
+
+
+def layout_for(net: Network, rows: int, leaves: bool = False, padding: bool = False) -> Rows:
+    """The layout for members like ``net``.
+
+    With ``leaves``, the outputs must end up with the nodes last. With ``padding``, the caller will fill up the rows
+    for any layout but ``ROWS``.
+    """
+    sizes = net.sizes
+    layers = itertools.pairwise(sizes)
+    if net.genes <= TINY and max(sizes) <= VECTOR and all(a * b <= PLANES for a, b in layers) and rows >= NARROW:
+        return IN_PLANES
+    if not on_cpu():
+        return ROWS
+    # What reads the outputs is one more pass over them, after a transposition if it wants the nodes last.
+    length = padded(rows) if padding else rows
+    after = _pass_time(sizes[-1]) + _TRANSPOSE if leaves else _pass_time(length)
+    in_columns = _time(sizes, length, True) + length * sizes[-1] * after
+    return COLUMNS if in_columns < _time(sizes, rows, False) + rows * sizes[-1] * _pass_time(sizes[-1]) else ROWS
+
+
+@dataclasses.dataclass
+class Hint(Layout):
+    """Picks the layout once the inputs' shape is known.
+
+    Attributes:
+        mirror: The ``centre``, ``changes`` and ``sign`` of a :class:`Mirrored` member.
+    """
+
+    mirror: tuple[Any, ...] = ()
+
+    def suited(self, net: Network, x: jax.Array) -> Layout:
+        return self.on(layout_for(net, math.prod(x.shape[:-1]), leaves=True))
+
+    def on(self, base: Rows) -> Layout:
+        """The layout for this member, given how values are to be arranged."""
+        return Mirrored(base, *self.mirror) if self.mirror else base
+
+
+def hinted(net: Network, hint: Hint) -> Network:
+    """A copy of ``net`` that ``runner`` will run as ``hint`` says."""
+    net = dataclasses.replace(net)
+    object.__setattr__(net, "_layout", hint)
+    return net
