@@ -15,9 +15,9 @@ import optax
 from evosax.algorithms import Open_ES
 
 import jann
-from benchmarks.random_cases import timed
 from benchmarks.speed import networks, plain
 from benchmarks.speed.evolution_peers import compiled_loop
+from benchmarks.timing import timed
 
 SHAPES = (4, 5, 3), (64, 32, 10), (784, 64, 10)
 ROWS, GENERATIONS = 128, 20

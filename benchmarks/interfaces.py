@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 import jann
-from benchmarks.random_cases import timed
+from benchmarks.timing import timed
 
 
 def calls(sizes: tuple[int, ...], members: int, rows: int, folder: Path) -> dict[str, Callable[[], Any]]:

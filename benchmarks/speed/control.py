@@ -88,13 +88,13 @@ def to_900(seed: int) -> Work:
     return work
 
 
-def _mean_return(layers: Any, key: jax.Array, episodes: int) -> jax.Array:
+def mean_return(layers: Any, key: jax.Array, episodes: int, hidden: Any = jnp.tanh) -> jax.Array:
     """The same task under a plain ``scan`` and ``vmap``."""
     env = jann.envs.SwingUp()
 
     def step(carry: Any, _: None) -> tuple[Any, None]:
         state, seen, alive, total = carry
-        state, seen, reward, done = env.step(state, jnp.tanh(plain.logits(layers, seen)))
+        state, seen, reward, done = env.step(state, jnp.tanh(plain.logits(layers, seen, hidden)))
         return (state, seen, alive & ~done, total + jnp.where(alive, reward, 0)), None
 
     return jax.vmap(lambda key: jax.lax.scan(step, (*env.reset(key), True, 0.0), length=1000)[0][3])(
@@ -111,9 +111,9 @@ def evosax_to_900(seed: int) -> Work:
         params = algorithm.default_params.replace(std_init=0.5)
         state = algorithm.init(jax.random.key(seed), layers, params)
         run = compiled_loop(
-            algorithm, params, lambda members, key: -jax.vmap(lambda m: _mean_return(m, key, 2))(members), 10
+            algorithm, params, lambda members, key: -jax.vmap(lambda m: mean_return(m, key, 2))(members), 10
         )
-        test = jax.jit(lambda state, key: _mean_return(algorithm.get_mean(state), key, 100))
+        test = jax.jit(lambda state, key: mean_return(algorithm.get_mean(state), key, 100))
         for block in range(100):
             state = run(state, jax.random.key(1000 * seed + block))
             if (score := float(test(state, jax.random.key(-1 - block)))) >= 900:

@@ -1,0 +1,19 @@
+"""Timing contenders side by side in one process."""
+
+import statistics
+import time
+from collections.abc import Callable
+from typing import Any
+
+import jax
+
+
+def timed(*functions: Callable[[], Any]) -> list[tuple[float, float]]:
+    """Each function's first time and its median later time, taking turns."""
+    times: list[list[float]] = [[] for _ in functions]
+    while len(times[0]) < 4 or (len(times[0]) < 200 and sum(sum(own[1:]) for own in times) < 0.25):
+        for function, own in zip(functions, times, strict=True):
+            began = time.perf_counter()
+            jax.block_until_ready(function())
+            own.append(time.perf_counter() - began)
+    return [(own[0], statistics.median(own[1:])) for own in times]
