@@ -144,16 +144,24 @@ _small_product.defvjp(
 
 
 class RowsForGradients(Rows):
-    """Transposes small batches on the way back, for JAX before 0.12, whose own way costs half the step."""
+    """Plain products, since an unrolled layer's gradient is a slow sum for each of its inputs."""
 
-    def dot(self, weights: jax.Array, values: Any) -> jax.Array:
-        return (
-            _small_product(weights, values) if on_cpu() and values.size <= SHARED * 4 else super().dot(weights, values)
-        )
+    def affine(self, net: Network, index: int, values: Any) -> Any:
+        weights, biases = net[index - 1].weights, self.along(net[index].biases, values)
+        # Before JAX 0.12, XLA's own way to transpose a small batch on the way back costs half the step.
+        small = on_cpu() and jax.__version_info__ < (0, 12) and values.size <= SHARED * 4
+        return (_small_product(weights, values) if small else product(values, weights)) + biases
+
+
+class ColumnsForGradients(Columns):
+    """The same, with the nodes first."""
+
+    def affine(self, net: Network, index: int, values: Any) -> Any:
+        return product(net[index - 1].weights.T, values) + self.along(net[index].biases, values)
 
 
 ROWS, COLUMNS, IN_PLANES = Rows(), Columns(), Planes()
-ROWS_FOR_GRADIENTS = RowsForGradients() if jax.__version_info__ < (0, 12) else ROWS
+FOR_GRADIENTS = {ROWS: RowsForGradients(), COLUMNS: ColumnsForGradients(), IN_PLANES: IN_PLANES}
 
 
 @dataclasses.dataclass

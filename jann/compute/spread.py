@@ -110,9 +110,13 @@ def everywhere(function: Callable[[Any, int], Any], plan: Plan) -> Any:
     return trimmed(gathered, plan.size)
 
 
-def joined(shares: list[Any], plan: Plan, xp: Any = jnp) -> Any:
+@functools.partial(jax.jit, static_argnums=1)
+def joined(shares: list[Any], plan: Plan) -> Any:
     """Join what :func:`on_threads` gave."""
-    return trimmed(jax.tree.map(lambda *parts: xp.stack(parts), *shares), plan.size)
+    whole, left = divmod(plan.size, plan.share)
+    return jax.tree.map(
+        lambda *parts: jnp.concatenate([*parts[:whole], *([parts[whole][-left:]] if left else [])]), *shares
+    )
 
 
 @functools.cache

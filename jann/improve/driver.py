@@ -18,6 +18,7 @@ from jann.improve.run import Run, Standing
 from jann.objectives.base import Objective, digest
 
 BLOCK_SECONDS = 0.2  # how long Ctrl-C and the progress bar may have to wait
+_FIRST_WORK, _FIRST_STEPS = 200_000_000, 128  # the most in the first block, before there is a time to go by
 _PATIENCE = 200  # steps without progress on the validation that end a run, if that is at least 10 reviews
 _MARGIN = 2  # standard errors by which a noisy score must clear the target
 
@@ -106,7 +107,8 @@ class Driver:
         return self._so_far("interrupted")
 
     def _loop(self) -> str:
-        run, rules, pace, saved = self.run, self.rules, 1, time.monotonic()
+        run, rules, saved = self.run, self.rules, time.monotonic()
+        pace = min(max(1, _FIRST_WORK // (self.process.work or _FIRST_WORK)), _FIRST_STEPS)
         run.save()  # a path that can't be written fails now, not after the work
         self.process.compile_ahead(run.standing.carry)
         show = rules.progress if devices.leads(self.mesh) else False

@@ -87,6 +87,6 @@ def _finite(net: Network) -> np.ndarray:
 
 def chosen(nets: list[Network], index: np.ndarray) -> Network:
     """The network at ``index``; for populations, each member from the one that its own index names."""
-    if index.ndim == 0:
-        return nets[int(index)]
+    if index.min() == index.max():
+        return nets[int(index.min())]
     return jax.tree.map(lambda *leaves: jax.device_put(np.stack(leaves)[index, np.arange(len(index))]), *nets)

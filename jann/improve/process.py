@@ -31,6 +31,7 @@ class Process:
         start: The network or population that the user gave.
         held: The mask of frozen values, or None.
         sign: The factor that turns the losses in a block's rows into the user's scores.
+        work: Of one step, as ``compute.cost`` counts it, or 0 if that is unknown.
         scores_directly: Whether those losses are in ``evaluate``'s units and of the networks that it returns.
     """
 
@@ -38,6 +39,7 @@ class Process:
     sign: float
     scores_directly: bool
     callback_every = 1
+    work = 0
 
     def __init__(
         self, start: Network, objective: Objective, held: Network | None, seed: Seed, launcher: Launcher

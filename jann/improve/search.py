@@ -67,6 +67,7 @@ class Search(Process):
             state = strategy.suited(start, False).begin(self._first, seed, self._frozen)
             self._first = genome.writer(self._first, state.best)
         self._stages = [self._stage(_constrained(strategy.suited(start, bool(objective.noisy)), self._first))]
+        self.work = self._stages[0][2]
 
     def _stage(self, strategy: Strategy) -> tuple[Setup, spread.Plan | None, int]:
         """A strategy's setup, plan and work in a generation."""
@@ -190,11 +191,10 @@ class Search(Process):
         return self._first
 
     def review_period(self, judge: Judge) -> int:
-        work = self._stages[0][2]
-        if not (work and judge.objective.compiled):
+        if not (self.work and judge.objective.compiled):
             return 10
         review = judge.objective.cost(template(self._first), batch=False).work * judge.draws(thorough=False)
-        return int(np.clip(math.ceil(review / work / _REVIEW_SHARE), 10, 100))
+        return int(np.clip(math.ceil(review / self.work / _REVIEW_SHARE), 10, 100))
 
     def strategy(self) -> Any:
         return self._given.inner if isinstance(self._given, Foreign) else self._given

@@ -21,6 +21,7 @@ from jann.improve import descent, frozen
 from jann.improve.judge import Judge, chosen
 from jann.improve.process import Block, Process
 from jann.objectives.base import Objective, Round, digest
+from jann.objectives.supervised import Supervised
 from jann.strategies.base import choose
 
 _MOST_STEPS = 4096  # in a block
@@ -156,11 +157,14 @@ class Training(Process):
         self._setup = devices.placed(
             Setup(objective, optimizer, frozen.compact(held), seed, memory, capacity), launcher.mesh
         )
-        if start.population:
+        if start.population or isinstance(objective, Supervised):
+            # A step is some three times an evaluation, with the optimiser's state beside the weights.
             cost = objective.cost(template(start), batch=True)
-            # A block is many steps, each some three times an evaluation, with the optimiser's state beside the weights.
-            cost = cost._replace(values=cost.values + 4 * start.genes, work=300 * cost.work, fewest=1, looped=True)
-            self._plan = spread.plan(start.population, cost, launcher.mesh)
+            cost = cost._replace(values=cost.values + 4 * start.genes, work=3 * cost.work + 30 * start.genes)
+            self.work = cost.work * self.size()
+            self._plan = spread.plan(
+                self.size(), cost._replace(work=100 * cost.work, fewest=1, looped=True), launcher.mesh
+            )
 
     def begin(self, restarts: int) -> Member:
         return self.launcher(_begin, self.optimizer, self._net)
@@ -174,7 +178,7 @@ class Training(Process):
         else:
             if self._plan.threaded:
                 carry, losses = spread.joined(
-                    self.launcher.on_threads(_advance_share, self._plan, setup, carry, *span), self._plan, np
+                    self.launcher.on_threads(_advance_share, self._plan, setup, carry, *span), self._plan
                 )
             else:
                 carry, losses = self.launcher(_advance_all, self._plan, setup, carry, *span)

@@ -27,7 +27,6 @@ HEAVY = 2**22
 _ANY_KEY = np.zeros(2, np.uint32)
 _flatten = jax.tree_util.default_registry.flatten
 _SHAPE, _KIND = operator.attrgetter("shape"), operator.attrgetter("shape", "dtype")
-_joined = jax.jit(spread.joined, static_argnums=1)
 
 
 def _scorer(pop: Network, objective: Objective, key: Any) -> Callable[[Any, int], jax.Array]:
@@ -66,7 +65,7 @@ def score(pop: Network, objective: Objective, key: Any, launcher: Launcher) -> A
         return scores if pop.population else scores[0]
     plan = launcher.remembered((id(objective), pop.population), lambda: _plan(pop, objective, launcher.mesh))
     if plan.threaded:
-        return _joined(launcher.on_threads(_score_share, plan, pop, objective, key), plan)
+        return spread.joined(launcher.on_threads(_score_share, plan, pop, objective, key), plan)
     return placing.local(launcher(_score_all, plan, pop, objective, key), launcher.mesh)
 
 
@@ -92,7 +91,7 @@ def _shortcut(pop: Network, objective: Objective, key: Any) -> _Shortcut:
     compiled = program.resolve(arguments)
 
     def threaded(*numbers: Any) -> jax.Array:
-        return _joined(spread.on_threads(compiled, numbers, plan), plan)
+        return spread.joined(spread.on_threads(compiled, numbers, plan), plan)
 
     exact = objective.fitted(template(pop), plan.size).exact
     return _Shortcut(

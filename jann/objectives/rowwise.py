@@ -12,7 +12,7 @@ from jann.compute.hoist import hoisted_map
 from jann.compute.layouts import (
     IN_PLANES,
     ROWS,
-    ROWS_FOR_GRADIENTS,
+    FOR_GRADIENTS,
     VECTOR,
     Columns,
     Rows,
@@ -83,7 +83,7 @@ def _targets(layout: Rows, y: jax.Array) -> tuple[jax.Array, int]:
 def for_gradients(measure: Measure, net: Network, x: jax.Array, y: jax.Array) -> jax.Array:
     """The measure's values for each row, in the layout that suits a step of descent."""
     layout = layout_for(net, len(x))
-    return _row_values(measure, ROWS_FOR_GRADIENTS if layout is ROWS else layout, net, x, _targets(layout, y)[0])
+    return _row_values(measure, FOR_GRADIENTS[layout], net, x, _targets(layout, y)[0])
 
 
 def _measured(measure: Measure | Metric, net: Network, logits: Any, y: jax.Array) -> jax.Array:
