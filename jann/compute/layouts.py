@@ -54,6 +54,14 @@ def _layer_inputs(index: int, values: Any) -> Any:
     return transposed(jnp.moveaxis(values, 0, -1)) if index == 1 and not isinstance(values, list) else stored(values)
 
 
+def copies_inputs(rows: int, nodes: int) -> bool:
+    """Whether each member should get a copy of the inputs that all share.
+
+    XLA otherwise transposes every member's weights to make one product, which costs more unless the rows are many.
+    """
+    return rows < nodes and (rows > 1 or (nodes > 2 and jax.__version_info__ >= (0, 12)))
+
+
 class Rows(Layout):
     """Nodes on the last axis, as in the plain layout, with narrow layers unrolled."""
 
@@ -62,9 +70,8 @@ class Rows(Layout):
         if on_cpu() and len(weights) <= NARROW // 2:
             values, weights, biases = stored((values, weights, biases))
             return sum((values[..., i, None] * self.along(row, values) for i, row in enumerate(weights)), biases)
-        if on_cpu() and index == 1 and values.size < weights.size:
-            # For inputs that all members share, XLA would transpose every member's weights to make one product.
-            # Few inputs are cheaper to copy for each member, and a choice that depends on the member does that.
+        if on_cpu() and index == 1 and copies_inputs(values.size // len(weights), weights.shape[1]):
+            # A choice that depends on the member makes the copies.
             values = jnp.where(net[1].biases[0] > 0, values, values)
         return self.dot(weights, values) + stored(biases)
 

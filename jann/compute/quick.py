@@ -3,22 +3,15 @@
 Each agrees with JAX's own to rounding, and takes between a half and a tenth of its time.
 """
 
-import functools
 import math
-from collections.abc import Sequence
 
 import jax
 import jax.numpy as jnp
 
 from jann.core.activations import Function
-from jann.core.hardware import on_cpu
+from jann.core.hardware import on_cpu, polynomial
 
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
-
-
-def _series(terms: Sequence[float], x: jax.Array) -> jax.Array:
-    """The sum of ``terms[k] * x**k``."""
-    return functools.reduce(lambda total, term: total * x + term, terms[-2::-1], jnp.full_like(x, terms[-1]))
 
 
 def cos_sin(angle: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -27,7 +20,7 @@ def cos_sin(angle: jax.Array) -> tuple[jax.Array, jax.Array]:
     rest = angle - turns * 3.140625 - turns * (math.pi - 3.140625)  # the first product is exact
     rest = jnp.clip(rest, -1.6, 1.6)  # for an angle so large that its own rounding is a turn
     sign = 1 - 2 * (turns - 2 * jnp.floor(turns / 2))
-    cos, sin = (_series([(-1) ** k / math.factorial(2 * k + first) for k in range(7)], rest**2) for first in (0, 1))
+    cos, sin = (polynomial([(-1) ** k / math.factorial(2 * k + first) for k in range(6, -1, -1)], rest**2) for first in (0, 1))
     return sign * cos, sign * rest * sin
 
 
@@ -39,7 +32,7 @@ def _elu(z: jax.Array, alpha: float = 1.0) -> jax.Array:
 def _softplus(z: jax.Array) -> jax.Array:
     small = jnp.exp(-jnp.abs(z))
     ratio = small / (2 + small)  # log(1 + small) is 2·atanh(ratio)
-    return jnp.maximum(z, 0) + ratio * _series([2 / odd for odd in range(1, 15, 2)], ratio**2)
+    return jnp.maximum(z, 0) + ratio * polynomial([2 / odd for odd in range(13, 0, -2)], ratio**2)
 
 
 def _mish(z: jax.Array) -> jax.Array:

@@ -1,4 +1,7 @@
-"""What depends on the kind of device that JAX computes on."""
+"""Arithmetic in the form that suits the device that JAX computes on."""
+
+import functools
+from collections.abc import Sequence
 
 import jax
 import jax.numpy as jnp
@@ -7,6 +10,11 @@ import jax.numpy as jnp
 def on_cpu() -> bool:
     """Whether JAX computes on the CPU, where caches shape the work. On an accelerator, memory and launches do."""
     return jax.default_backend() == "cpu"
+
+
+def polynomial(terms: Sequence[float], x: jax.Array) -> jax.Array:
+    """By Horner's rule, the highest power first. It is written out, where ``jnp.polyval`` makes a loop."""
+    return functools.reduce(lambda total, term: total * x + term, terms[2:], terms[0] * x + terms[1])
 
 
 def product(a: jax.Array, b: jax.Array) -> jax.Array:

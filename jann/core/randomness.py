@@ -8,7 +8,7 @@ which needs no compiling at all. It is not meant for cryptography.
 A seed is a ``uint32`` array of shape ``(2, ...)``.
 """
 
-import functools
+import math
 import secrets
 import zlib
 from typing import Any, TypeAlias
@@ -18,7 +18,7 @@ import jax.extend
 import jax.numpy as jnp
 import numpy as np
 
-from jann.core.hardware import on_cpu
+from jann.core.hardware import on_cpu, polynomial
 
 Key: TypeAlias = int | jax.Array | None
 Seed: TypeAlias = Any
@@ -26,17 +26,10 @@ Seed: TypeAlias = Any
 _GOLDEN = np.uint32(0x9E3779B9)
 _WORDS = np.array([0x243F6A88, 0x85A308D3], np.uint32)
 _SHUFFLE_ROUNDS = 24
-# A least-squares fit of √2·erfinv(u)/u as a polynomial in -ln(1 - u²) - 4. It takes a third of erfinv's time.
-_QUANTILE = (
-    3.1944017e-09,
-    4.0616155e-07,
-    -1.4183174e-05,
-    1.5530565e-04,
-    -3.633775e-04,
-    -0.010093576,
-    0.32317565,
-    2.6286139,
-)
+# Least-squares fits, the highest power first: of √2·erfinv(u)/u in -ln(1 - u²) - 4, and of ln(1 + m)/m near 0.
+_QUANTILE = 3.1944017e-9, 4.0616155e-7, -1.4183174e-5, 1.5530565e-4, -3.633775e-4, -0.010093576, 0.32317565, 2.6286139
+_LOGARITHM = -0.14168811, 0.21816369, -0.25364633, 0.33276029, -0.499923, 1.0000029
+_ROOT_HALF = np.sqrt(np.float32(0.5)).view(np.int32)
 
 
 def _mix(x: Any) -> Any:
@@ -126,12 +119,18 @@ def uniform(seed: Seed, size: int) -> Any:
     return ((bits(seed, size) >> 9).astype(np.int32).astype(np.float32) + 0.5) * np.float32(2.0**-23)
 
 
+def _log(x: jax.Array) -> jax.Array:
+    """From a float32's own exponent. Unlike XLA's, it stays in one loop with the hash, which is a third quicker."""
+    word = jax.lax.bitcast_convert_type(x, np.int32)
+    exponent = (word - _ROOT_HALF) >> 23
+    rest = jax.lax.bitcast_convert_type(word - (exponent << 23), np.float32) - 1
+    return exponent.astype(np.float32) * math.log(2) + rest * polynomial(_LOGARITHM, rest)
+
+
 def normal(seed: Seed, size: int, dtype: Any = np.float32) -> jax.Array:
     """Standard normal values, by an inverse distribution function that is right to 0.06%."""
     u = 2 * jnp.asarray(uniform(seed, size)) - 1
-    w = -jnp.log((1 - u) * (1 + u)) - 4
-    terms: Any = _QUANTILE
-    return (u * functools.reduce(lambda total, c: total * w + c, terms)).astype(dtype)
+    return (u * polynomial(_QUANTILE, -_log((1 - u) * (1 + u)) - 4)).astype(dtype)
 
 
 def integers(seed: Seed, size: int, high: Any) -> Any:

@@ -16,6 +16,7 @@ from jann.compute.layouts import (
     VECTOR,
     Columns,
     Rows,
+    copies_inputs,
     nodes_first,
     stored,
     transposed,
@@ -55,7 +56,7 @@ def cost(net: Network, size: int, measure: Measure | Metric) -> Cost:
     values = _block(net, size) * max(net.sizes[1:])
     if isinstance(measure, Metric):
         values = max(values, size * net.sizes[-1])
-    copied = size * net.sizes[0] * (size < net.sizes[1])  # see ``Rows.affine``
+    copied = size * net.sizes[0] * (on_cpu() and copies_inputs(size, net.sizes[1]))
     total = max(size * max(net.sizes[1:]), copied)
     return Cost(max(values, copied), int(size * row_work(net)) + net.genes, total=total).sharing_inputs(net)
 

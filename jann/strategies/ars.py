@@ -38,4 +38,4 @@ class ARS(GradientStyle):
         centred = jnp.where(used, losses - losses.mean(where=used), 0)
         scale = losses.std(where=used) * used.sum() / 2
         weights = jnp.where(scale > 0, centred / scale, 0).astype(state.best.dtype)
-        return self.descend(state, self.weighted_noise(state, weights, offsets), ranking)
+        return self.descend(state, self.weighted_noise(state, weights, offsets)[0], ranking)

@@ -7,9 +7,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jann.compute.hints import padded
+from jann.compute.layouts import VECTOR, stored
 from jann.compute.node import Node
 from jann.compute.programs import Program
 from jann.core import checks, genome, randomness
+from jann.core.hardware import on_cpu
 from jann.core.network import Network
 from jann.core.randomness import Key, Seed
 from jann.strategies.genes import Genes, checked_bounds
@@ -214,4 +217,8 @@ def choose(condition: jax.Array, yes: Any, no: Any) -> Any:
 
 def member_noise(state: State, rows: jax.Array, genes: int) -> jax.Array:
     """Standard normal noise for this generation; a row depends on its number alone."""
-    return randomness.normal(randomness.fold(state.seed, rows), genes, state.best.dtype)
+    seeds = randomness.fold(state.seed, rows)
+    if not on_cpu() or len(rows) == 1:
+        return randomness.normal(seeds, genes, state.best.dtype)
+    # Stored, so that it is drawn once for all that read it.
+    return stored(randomness.normal(seeds, padded(genes) if genes > VECTOR else genes, state.best.dtype))[:, :genes]

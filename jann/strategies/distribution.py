@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import optax
 
-from jann.compute.spread import CACHE
+from jann.compute.spread import CACHE, even_part
 from jann.core import checks, genome
 from jann.core.hardware import on_cpu, product
 from jann.core.network import Network
@@ -16,7 +16,8 @@ from jann.strategies.base import State, Stop, Strategy, choose, member_noise
 from jann.strategies.ranking import Ranking
 
 _LEAP = 1e5  # the growth of a gene in one generation that counts as divergence
-_AT_ONCE = 4  # rows of noise that one fused loop draws and sums
+AT = 1
+_FEWEST = 4  # rows of noise that are drawn and summed at once
 
 
 class Distribution(Strategy):
@@ -101,9 +102,8 @@ class GradientStyle(Distribution):
 
     def sample(self, state: State, members: jax.Array) -> jax.Array:
         mean, sigma = state.search.mean, state.search.sigma
-        noise = (
-            self.noise(state, members // 2) * signs(members, mean.dtype) if self.paired else self.noise(state, members)
-        )
+        noise = self.noise(state, members // 2 if self.paired else members)
+        noise = noise * signs(members, mean.dtype) if self.paired else noise
         return mean[None] + sigma.reshape(1, -1) * noise
 
     def changes(self, state: State, first: Any, count: int, net: Network) -> list[tuple[Any, jax.Array]]:
@@ -111,22 +111,34 @@ class GradientStyle(Distribution):
         change = genome.writer(net, state.search.sigma.reshape(1, -1) * self.noise(state, first + jnp.arange(count)))
         return [(before.weights, layer.biases) for before, layer in itertools.pairwise(change)]
 
-    def weighted_noise(self, state: State, weights: jax.Array, offsets: jax.Array | None, power: int = 1) -> jax.Array:
-        """The sum over members of ``weights * noise ** power``. The noise is drawn again, not stored."""
+    def weighted_noise(self, state: State, weights: jax.Array, offsets: jax.Array | None) -> list[jax.Array]:
+        """The sums over members of ``weights * noise`` and, with a sigma for each gene, ``weights * noise**2``.
+
+        The noise is drawn again, not stored.
+        """
         if offsets is not None:
-            return product(weights, (offsets / state.search.sigma.reshape(1, -1)) ** power)
-        weights = weights[0::2] + (-1) ** power * weights[1::2] if self.paired else weights
-        if not on_cpu():  # as one fused sum; a product would store the noise
-            return (weights[:, None] * self.noise(state, jnp.arange(len(weights))) ** power).sum(0)
-        if len(weights) * len(state.search.mean) <= CACHE:
-            return product(weights, self.noise(state, jnp.arange(len(weights))) ** power)
-        weights = jnp.pad(weights, (0, -len(weights) % _AT_ONCE))
+            noise = offsets / state.search.sigma.reshape(1, -1)
+            return [product(weights, noise**power) for power in range(1, 2 + self.per_gene)]
+        by_power = {
+            power: weights[0::2] + (-1) ** power * weights[1::2] if self.paired else weights
+            for power in range(1, 2 + self.per_gene)
+        }
+        count, mean = len(by_power[1]), state.search.mean
 
-        def add(group: jax.Array, total: jax.Array) -> jax.Array:
-            rows = (group * _AT_ONCE + offset for offset in range(_AT_ONCE))
-            return sum((weights[row] * self.noise(state, row[None])[0] ** power for row in rows), total)
+        def sums(rows: jax.Array) -> list[jax.Array]:
+            noise, counted = self.noise(state, rows), rows < count
+            parts = ((jnp.where(counted, own[rows], 0), noise**power) for power, own in by_power.items())
+            # On an accelerator a product would store the noise, and a plain sum does not.
+            return [product(own, part) if on_cpu() else (own[:, None] * part).sum(0) for own, part in parts]
 
-        return jax.lax.fori_loop(0, len(weights) // _AT_ONCE, add, jnp.zeros_like(state.search.mean))
+        group = even_part(count, max(AT * CACHE // len(mean), _FEWEST)) if on_cpu() else count
+        if group == count:
+            return sums(jnp.arange(count))
+
+        def add(number: jax.Array, totals: list[jax.Array]) -> list[jax.Array]:
+            return jax.tree.map(jnp.add, totals, sums(number * group + jnp.arange(group)))
+
+        return jax.lax.fori_loop(0, -(-count // group), add, [jnp.zeros_like(mean)] * len(by_power))
 
     def descend(self, state: State, gradient: jax.Array, ranking: Ranking, **changes: Any) -> State:
         """One step of the optimiser."""

@@ -62,12 +62,12 @@ class LowRankES(OpenES):
         layers = [(a[pairs][:, :, None] * b[pairs][:, None], bias[pairs]) for a, b, bias in state.search.noise[1]]
         return _points(state, layers)
 
-    def weighted_noise(self, state: State, weights: jax.Array, offsets: jax.Array | None, power: int = 1) -> jax.Array:
+    def weighted_noise(self, state: State, weights: jax.Array, offsets: jax.Array | None) -> list[jax.Array]:
         if offsets is not None:
-            return super().weighted_noise(state, weights, offsets, power)
+            return super().weighted_noise(state, weights, offsets)
         pairs = (weights[0::2] - weights[1::2])[:, None]
         sums = [(product(a.T, pairs * b), (pairs * bias).sum(0)) for a, b, bias in state.search.noise[1]]
-        return _points(state, sums)
+        return [_points(state, sums)]
 
 
 def _points(state: State, layers: list[tuple[jax.Array, jax.Array]]) -> jax.Array:

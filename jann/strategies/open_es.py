@@ -20,5 +20,5 @@ class OpenES(GradientStyle):
     """
 
     def learn(self, state: State, ranking: Ranking, offsets: jax.Array | None) -> State:
-        total = self.weighted_noise(state, ranking.centred(state.best.dtype), offsets)
+        (total,) = self.weighted_noise(state, ranking.centred(state.best.dtype), offsets)
         return self.descend(state, total / (self.population * state.search.sigma), ranking)

@@ -31,10 +31,7 @@ class PGPE(GradientStyle):
 
     def learn(self, state: State, ranking: Ranking, offsets: jax.Array | None) -> State:
         sigma, weights = state.search.sigma, ranking.centred(state.best.dtype) / self.population
+        first, second = self.weighted_noise(state, weights, offsets)
         # Centred ranks sum to 0, so the 1 in noise² - 1 drops out.
-        change = jnp.clip(
-            -self.sigma_rate * self.weighted_noise(state, weights, offsets, 2), -_MOST_CHANGE, _MOST_CHANGE
-        )
-        return self.descend(
-            state, sigma * self.weighted_noise(state, weights, offsets), ranking, sigma=sigma * (1 + change)
-        )
+        change = jnp.clip(-self.sigma_rate * second, -_MOST_CHANGE, _MOST_CHANGE)
+        return self.descend(state, sigma * first, ranking, sigma=sigma * (1 + change))
