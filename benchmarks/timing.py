@@ -8,10 +8,10 @@ from typing import Any
 import jax
 
 
-def timed(*functions: Callable[[], Any]) -> list[tuple[float, float]]:
-    """Each function's first time and its median later time, taking turns."""
+def timed(*functions: Callable[[], Any], fewest: int = 3) -> list[tuple[float, float]]:
+    """Each function's first time and the median of at least ``fewest`` later ones, taking turns."""
     times: list[list[float]] = [[] for _ in functions]
-    while len(times[0]) < 4 or (len(times[0]) < 200 and sum(sum(own[1:]) for own in times) < 0.25):
+    while len(times[0]) <= fewest or (len(times[0]) < 200 and sum(sum(own[1:]) for own in times) < 0.25):
         for function, own in zip(functions, times, strict=True):
             began = time.perf_counter()
             jax.block_until_ready(function())

@@ -56,20 +56,20 @@ def equinox() -> Work:
     return _calls(eqx.filter_jit(lambda model, x: jax.nn.softmax(model(x))), model)
 
 
-def _problem(sizes: tuple[int, ...], members: int, rows: int) -> tuple[jann.Network, jax.Array, jax.Array]:
+def problem(sizes: tuple[int, ...], members: int | None, rows: int) -> tuple[jann.Network, jax.Array, jax.Array]:
     generator = np.random.default_rng(0)
     x, y = generator.normal(size=(rows, sizes[0])), generator.integers(sizes[-1], size=rows)
     return jann.create(*sizes, population=members, key=0), *jax.device_put((x, y))
 
 
 def evaluate(*shape: Any) -> Work:
-    pop, x, y = _problem(*shape)
+    pop, x, y = problem(*shape)
     objective = jann.Supervised(x, y)
     return lambda: np.asarray(jann.evaluate(pop, objective)).mean()
 
 
 def vmapped(*shape: Any) -> Work:
-    pop, x, y = _problem(*shape)
+    pop, x, y = problem(*shape)
     losses, layers = jax.jit(jax.vmap(plain.loss, (0, None, None))), plain.parameters(pop)
     return lambda: np.asarray(losses(layers, x, y)).mean()
 

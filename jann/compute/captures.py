@@ -147,7 +147,7 @@ class _Walk:
             content = np.ascontiguousarray(value).reshape(-1).view(np.uint8)
             return value.dtype, value.shape, hashlib.sha256(content.data).digest()
         if isinstance(value, tuple | list | set | frozenset | dict):
-            self.mutable |= self.read(len, value) > 0 and not isinstance(value, tuple | frozenset)
+            self.mutable |= not isinstance(value, tuple | frozenset) and self.read(len, value) > 0
             items = self.all(value), self.all(value.values()) if isinstance(value, dict) else None
             if kind.__module__ in ("builtins", "collections"):
                 return kind, items

@@ -13,7 +13,7 @@ from jann.core.network import Network
 # A multiply-add inside a matrix product, against an elementwise operation.
 PRODUCT = 1 / 16
 _UNKNOWN_TRIPS = 100
-FEWEST = 32
+_READING = 48  # the work that a chunk should have for each input that it reads
 
 
 class Cost(NamedTuple):
@@ -27,7 +27,7 @@ class Cost(NamedTuple):
 
     def sharing_inputs(self, net: Network) -> "Cost":
         """With chunks wide enough that reading the inputs again for each is a small part of the work."""
-        return self._replace(fewest=math.ceil(FEWEST * net.sizes[0] / row_work(net)))
+        return self._replace(fewest=math.ceil(_READING * net.sizes[0] / row_work(net)))
 
 
 def row_work(net: Network, factored: bool = False) -> float:

@@ -7,15 +7,16 @@ from typing import Any
 
 import jax
 
-from jann.compute.layouts import COLUMNS, IN_PLANES, NARROW, PLANES, ROWS, VECTOR, Mirrored, Rows
+from jann.compute.layouts import COLUMNS, IN_PLANES, NARROW, NARROW_IN_ROWS, PLANES, ROWS, VECTOR, Mirrored, Rows
 from jann.core.forward import Layout
 from jann.core.hardware import on_cpu
 from jann.core.network import Network
 
 TINY = 96  # the most genes of a network that runs in planes
 _SHORTEST = 3 * VECTOR  # LLVM unrolls a shorter loop, and then can't vectorise it
-# Nanoseconds on one core: for a multiply-add in a product, for moving a weight, and for transposing a number.
-_PRODUCT, _MOVE, _TRANSPOSE = 0.009, 0.1, 0.28
+# Nanoseconds on one core: for a multiply-add in a product, for moving a number, and for transposing one.
+_PRODUCT, _MOVE, _TRANSPOSE = 0.009, 0.1, 0.27
+_MARGIN = 1.15  # by which columns must look quicker, since rows are what XLA itself is tuned for
 
 
 def padded(rows: int) -> int:
@@ -30,7 +31,8 @@ def _pass_time(length: int) -> float:
 
 def _time(sizes: tuple[int, ...], rows: int, columns: bool) -> float:
     """About how many nanoseconds one member takes, with the rows or the nodes on the last axis."""
-    total = 0.0
+    first = sizes[0] * min(_MOVE * rows, _TRANSPOSE * sizes[1])  # see ``layouts.copies_inputs``
+    total = 0.0 if columns or sizes[0] <= NARROW_IN_ROWS else first
     for inputs, outputs in itertools.pairwise(sizes):
         length = rows if columns else outputs
         lanes = -(-length // VECTOR) * VECTOR / length
@@ -47,15 +49,18 @@ def layout_for(net: Network, rows: int, leaves: bool = False, padding: bool = Fa
     """
     sizes = net.sizes
     layers = itertools.pairwise(sizes)
-    if net.genes <= TINY and max(sizes) <= VECTOR and all(a * b <= PLANES for a, b in layers) and rows >= NARROW:
+    tiny = net.genes <= TINY and max(sizes) <= VECTOR and all(a * b <= PLANES for a, b in layers)
+    if tiny and rows >= VECTOR // 2 and (on_cpu() or not leaves):  # an accelerator fuses planes only into one result
         return IN_PLANES
     if not on_cpu():
-        return ROWS
+        return COLUMNS if rows >= VECTOR else ROWS
     # What reads the outputs is one more pass over them, after a transposition if it wants the nodes last.
     length = padded(rows) if padding else rows
     after = _pass_time(sizes[-1]) + _TRANSPOSE if leaves else _pass_time(length)
     in_columns = _time(sizes, length, True) + length * sizes[-1] * after
-    return COLUMNS if in_columns < _time(sizes, rows, False) + rows * sizes[-1] * _pass_time(sizes[-1]) else ROWS
+    return (
+        COLUMNS if in_columns * _MARGIN < _time(sizes, rows, False) + rows * sizes[-1] * _pass_time(sizes[-1]) else ROWS
+    )
 
 
 @dataclasses.dataclass

@@ -18,7 +18,7 @@ from jann.core.hardware import on_cpu, product
 from jann.core.network import Network
 
 PLANES = 64  # a layer with at most this many weights can be written out one weight at a time
-NARROW = 8  # a layer with at most this many inputs is written out one input at a time
+NARROW, NARROW_IN_ROWS = 12, 4  # a layer with at most this many inputs is written out one input at a time
 SHARED = 4096  # from this many weights, a deeper low-rank layer shares the centre's product
 VECTOR = 16  # numbers in the widest vector register
 
@@ -39,14 +39,19 @@ def transposed(values: jax.Array, source: int = -1, to: int = 0) -> jax.Array:
     return stored(values.ravel()).reshape(values.shape) if on_cpu() else values
 
 
+def _reducible(values: jax.Array) -> jax.Array:
+    """Many rows side by side must be stored for a sum over nodes to vectorise. A single one is best left to XLA."""
+    return stored(values) if values.shape[-1] > 1 else values
+
+
 def node_sum(values: Any) -> jax.Array:
     """The sum over the first axis, or over planes."""
-    return functools.reduce(jnp.add, values) if isinstance(values, list) else stored(values).sum(0)
+    return functools.reduce(jnp.add, values) if isinstance(values, list) else _reducible(values).sum(0)
 
 
 def node_max(values: Any) -> jax.Array:
     """The maximum over the first axis, or over planes."""
-    return functools.reduce(jnp.maximum, values) if isinstance(values, list) else stored(stored(values).max(0))
+    return functools.reduce(jnp.maximum, values) if isinstance(values, list) else _reducible(_reducible(values).max(0))
 
 
 def _layer_inputs(index: int, values: Any) -> Any:
@@ -55,11 +60,11 @@ def _layer_inputs(index: int, values: Any) -> Any:
 
 
 def copies_inputs(rows: int, nodes: int) -> bool:
-    """Whether each member should get a copy of the inputs that all share.
+    """Whether, on a CPU, each member should get a copy of the inputs that all share.
 
     XLA otherwise transposes every member's weights to make one product, which costs more unless the rows are many.
     """
-    return rows < nodes and (rows > 1 or (nodes > 2 and jax.__version_info__ >= (0, 12)))
+    return on_cpu() and rows < nodes and (rows > 1 or (nodes > 2 and jax.__version_info__ >= (0, 12)))
 
 
 class Rows(Layout):
@@ -67,10 +72,10 @@ class Rows(Layout):
 
     def affine(self, net: Network, index: int, values: Any) -> Any:
         weights, biases = net[index - 1].weights, self.along(net[index].biases, values)
-        if on_cpu() and len(weights) <= NARROW // 2:
+        if on_cpu() and len(weights) <= NARROW_IN_ROWS:
             values, weights, biases = stored((values, weights, biases))
             return sum((values[..., i, None] * self.along(row, values) for i, row in enumerate(weights)), biases)
-        if on_cpu() and index == 1 and copies_inputs(values.size // len(weights), weights.shape[1]):
+        if index == 1 and copies_inputs(values.size // len(weights), weights.shape[1]):
             # A choice that depends on the member makes the copies.
             values = jnp.where(net[1].biases[0] > 0, values, values)
         return self.dot(weights, values) + stored(biases)
@@ -102,7 +107,7 @@ class Columns(Rows):
         return sum((values[i][None] * self.along(row, values) for i, row in enumerate(weights)), biases)
 
     def dot(self, weights: jax.Array, values: Any) -> jax.Array:
-        return stored(product(stored(weights.T), nodes_first(values)))
+        return stored(product(stored(weights.T), nodes_first(values), large=True))
 
     def along(self, per_node: jax.Array, values: Any) -> jax.Array:
         return per_node[(...,) + (None,) * (1 + values[0].ndim - per_node.ndim)]

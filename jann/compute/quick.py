@@ -12,6 +12,7 @@ from jann.core.activations import Function
 from jann.core.hardware import on_cpu, polynomial
 
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
+_TAYLOR = [[(-1) ** k / math.factorial(2 * k + first) for k in range(6, -1, -1)] for first in (0, 1)]
 
 
 def cos_sin(angle: jax.Array) -> tuple[jax.Array, jax.Array]:
@@ -20,11 +21,11 @@ def cos_sin(angle: jax.Array) -> tuple[jax.Array, jax.Array]:
     rest = angle - turns * 3.140625 - turns * (math.pi - 3.140625)  # the first product is exact
     rest = jnp.clip(rest, -1.6, 1.6)  # for an angle so large that its own rounding is a turn
     sign = 1 - 2 * (turns - 2 * jnp.floor(turns / 2))
-    cos, sin = (polynomial([(-1) ** k / math.factorial(2 * k + first) for k in range(6, -1, -1)], rest**2) for first in (0, 1))
+    cos, sin = (polynomial(terms, rest**2) for terms in _TAYLOR)
     return sign * cos, sign * rest * sin
 
 
-def _elu(z: jax.Array, alpha: float = 1.0) -> jax.Array:
+def _elu(z: jax.Array, alpha: float) -> jax.Array:
     half = jnp.tanh(jnp.minimum(z, 0) / 2)
     return jnp.where(z > 0, z, 2 * alpha * half / (1 - half))
 
@@ -48,7 +49,7 @@ def _with_slope(function: Function, slope: Function) -> Function:
 
 _QUICK: dict[Function, Function] = {
     jnp.sin: _with_slope(lambda z: cos_sin(z)[1], lambda z: cos_sin(z)[0]),
-    jax.nn.elu: _with_slope(lambda z: _elu(z), lambda z: jnp.exp(jnp.minimum(z, 0))),
+    jax.nn.elu: _with_slope(lambda z: _elu(z, 1), lambda z: jnp.exp(jnp.minimum(z, 0))),
     jax.nn.selu: _with_slope(
         lambda z: _SELU_SCALE * _elu(z, _SELU_ALPHA),
         lambda z: _SELU_SCALE * jnp.where(z > 0, 1, _SELU_ALPHA * jnp.exp(jnp.minimum(z, 0))),

@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import functools
+import math
 import os
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -19,7 +20,7 @@ from jann.core.hardware import on_cpu
 CACHE = 2**17  # numbers in a chunk's widest array, for a CPU core's cache
 WHOLE = 2**21  # the same, for a job so small that XLA does best with all of it at once
 MEMORY = 2**24  # the same, when wider chunks make better matrix products
-_ACCELERATOR_MEMORY = 2**27  # the same on an accelerator, where only memory matters
+_COPIES = 16  # an accelerator must hold this many of a chunk's widest array, and has no cache to fit
 # The operations that repay handing a share to a thread. XLA itself splits large operations over cores, if less well.
 _WORTH_A_THREAD, _WORTH_A_THREAD_IN_LOOPS = 15_000_000, 3_000_000
 # Longer work goes to the threads in turns. While every core is in a compiled loop, XLA's own queue of tasks only grows.
@@ -48,6 +49,13 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+@functools.cache
+def _room() -> int:
+    """The numbers that a chunk's widest array may have on an accelerator: a power of 2, so that cards plan alike."""
+    limit = (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", 2**33)
+    return 2 ** round(math.log2(limit / 4 / _COPIES))
+
+
 def even_part(total: int, most: int) -> int:
     """The size of the fewest equal parts, each at most ``most``, that cover ``total``."""
     return -(-total // -(-total // max(most, 1)))
@@ -68,10 +76,11 @@ def plan(size: int, cost: Cost, mesh: Mesh | None, *, threads: bool = True, whol
         )
         if shares == cores() > 1:
             shares = min(size, shares * min(-(-size * cost.work // (shares * _LONG_CALL)), _MOST_TURNS))
-    most = _ACCELERATOR_MEMORY // cost.values
     if on_cpu():
         cache = CACHE if shares > 1 or cost.looped else 2 * CACHE * cores()
         most = max(cache // cost.values, min(cost.fewest, MEMORY // cost.values))
+    else:
+        most = _room() // cost.values
     return Plan(size, even_part(-(-size // shares), most), shares, mesh)
 
 

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -17,10 +18,19 @@ def polynomial(terms: Sequence[float], x: jax.Array) -> jax.Array:
     return functools.reduce(lambda total, term: total * x + term, terms[2:], terms[0] * x + terms[1])
 
 
-def product(a: jax.Array, b: jax.Array) -> jax.Array:
+def product(a: jax.Array, b: jax.Array, large: bool = False) -> jax.Array:
     """The sum over the last axis of ``a`` and the first of ``b``, to the full precision of their type.
 
-    A GPU must be asked for that, or it multiplies float32 with 10 bits, which can flip a step function.
-    A CPU always gives it, and being asked makes JAX 0.12 ten times slower on vectors.
+    A GPU must be asked for that, or it multiplies float32 with 10 bits, which can flip a step function. For
+    ``large`` work, three such products are as exact and take half the time. A CPU always gives full precision,
+    and being asked makes JAX 0.12 ten times slower on vectors.
     """
-    return jnp.tensordot(a, b, 1, precision=jax.lax.Precision.DEFAULT if on_cpu() else jax.lax.Precision.HIGHEST)
+    precision: Any = jax.lax.Precision.DEFAULT if on_cpu() else jax.lax.Precision.HIGHEST
+    if large and _has_tf32() and a.dtype == b.dtype == jnp.float32 and min(*a.shape, *b.shape) >= 8:
+        precision = jax.lax.DotAlgorithmPreset.TF32_TF32_F32_X3
+    return jnp.tensordot(a, b, 1, precision=precision)
+
+
+def _has_tf32() -> bool:
+    device = jax.local_devices()[0]
+    return not on_cpu() and "NVIDIA" in device.device_kind and float(device.compute_capability) >= 8

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from jann.compute.layouts import IN_PLANES, nodes_first
+from jann.compute.hints import layout_for
+from jann.compute.layouts import IN_PLANES, ROWS, nodes_first
 from jann.compute.spread import even_part
 from jann.core.forward import forward
 from jann.core.hardware import on_cpu
@@ -21,6 +22,7 @@ from jann.metrics.classes import first_max
 
 LANES = 128  # episodes in a group on a CPU
 _STRETCH = 16, 128  # the shortest and the longest; in between, half the time so far
+_ACCELERATOR_STRETCH = 100
 _SPLIT = 24  # an array of up to this many values is carried as one plane for each
 
 
@@ -47,7 +49,9 @@ def _whole(planes: list[Any], like: Any) -> Any:
 
 def by_member(net: Network, episodes: int) -> bool:
     """Whether a member's episodes stay together, to share matrix products, or each has a lane of weights."""
-    return not on_cpu() or max(net.sizes[:-1]) > 64 or (episodes >= 4 and net.genes * episodes > 8000)
+    if not on_cpu():
+        return net.genes > 256 or episodes > 8
+    return max(net.sizes[:-1]) > 64 or (episodes >= 4 and net.genes * episodes > 8000)
 
 
 def returns(env: PureEnv, nets: Network, seeds: Seed) -> jax.Array:
@@ -70,7 +74,18 @@ def returns(env: PureEnv, nets: Network, seeds: Seed) -> jax.Array:
             return _stepper(env, jax.tree.map(lambda a: a[index], nets), like, together)
         return _stepper(env, jax.tree.map(lambda a: jnp.moveaxis(a[index // episodes], 0, -1), nets), like, together)
 
-    if width == slots:
+    shortest, longest = _STRETCH if on_cpu() else (even_part(env.steps, _ACCELERATOR_STRETCH),) * 2
+    if not on_cpu():
+        step = stepper(jnp.arange(slots))
+
+        def stretch(lanes: Lanes, time: jax.Array, until: jax.Array) -> Lanes:
+            def in_time(offset: jax.Array, lanes: Lanes) -> Lanes:
+                return step(time + offset, lanes._replace(alive=lanes.alive & (time + offset < until)))
+
+            # A loop of unknown length would wait for the host at every step.
+            return jax.lax.fori_loop(0, longest, in_time, lanes, unroll=4)
+
+    elif width == slots:
         step = stepper(jnp.arange(slots))
 
         def stretch(lanes: Lanes, time: jax.Array, until: jax.Array) -> Lanes:
@@ -95,7 +110,7 @@ def returns(env: PureEnv, nets: Network, seeds: Seed) -> jax.Array:
 
     def advance(loop: tuple[Lanes, jax.Array]) -> tuple[Lanes, jax.Array]:
         lanes, time = loop
-        until = jnp.minimum(time + jnp.clip(time // 2, *_STRETCH), env.steps)
+        until = jnp.minimum(time + jnp.clip(time // 2, shortest, longest), env.steps)
         return stretch(lanes, time, until), until
 
     lanes, _ = jax.lax.while_loop(
@@ -117,7 +132,11 @@ def _stepper(env: PureEnv, nets: Network, like: Any, together: bool) -> Callable
 
     def step(net: Network, lanes: Lanes, time: jax.Array) -> Lanes:
         seen = jax.tree.map(lambda plane: plane.astype(net.dtype), lanes.world[-1])
-        outputs = forward(net, seen, IN_PLANES, logits=actions.discrete and net[-1].activation == "softmax")[-1]
+        logits = actions.discrete and net[-1].activation == "softmax"
+        if together and layout_for(net, len(lanes.alive)) is ROWS:
+            outputs = forward(net, nodes_first(seen).T, ROWS, logits)[-1].T
+        else:
+            outputs = forward(net, seen, IN_PLANES, logits)[-1]
         action = first_max(outputs) + actions.first if actions.discrete else nodes_first(outputs)
         world, reward, done = jax.vmap(one, (-1, -1, -1, None), -1)(lanes.world, action, lanes.seed, time)
         return Lanes(world, lanes.seed, lanes.total + jnp.where(lanes.alive, reward, 0), lanes.alive & ~done)

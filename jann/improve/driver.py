@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 
 from jann.compute import devices
@@ -207,7 +208,8 @@ class Driver:
         """Choose among the finalists on common draws, then score the winner on others."""
         standing, judge = self.run.standing, self.judge
         nets = [*(self.process.leaders(standing.carry, final=True) if standing.step else ()), standing.champion]
-        nets = list({digest(net): net for net in [*nets, self.process.baseline()]}.values())
+        nets.append(self.process.baseline())
+        nets = list(dict(zip(map(digest, jax.device_get(nets)), nets, strict=True)).values())
         found = judge.estimate(nets, f"choice {standing.step}")
         if np.isinf(found.rank).all():
             raise ValueError(

@@ -63,7 +63,7 @@ class Run:
     ) -> None:
         if randomness.under_trace():
             raise ValueError("a run is driven from Python and can't be traced: call it outside jit, vmap and grad")
-        if not all(np.isfinite(np.asarray(leaf)).all() for leaf in jax.tree.leaves(net)):
+        if not all(np.isfinite(leaf).all() for leaf in jax.device_get(jax.tree.leaves(net))):
             raise ValueError("the network to start from holds NaN or infinite weights")
         self._began = time.perf_counter()
         self.seed, net = devices.from_leader((randomness.seed_of(key, "run"), net), mesh)

@@ -146,7 +146,8 @@ class Search(Process):
         carry, reached, rows = launch(
             generation.advance, plan, setup, carry, *span, carry.state.best_loss.dtype.type(target)
         )
-        return self._block(stage, carry, np.asarray(rows)[: int(reached) - step], target)
+        reached, rows, _ = jax.device_get((reached, rows, carry.state.stop))  # one wait for the device, not three
+        return self._block(stage, carry, rows[: reached - step], target)
 
     def compile_ahead(self, stage: Stage) -> None:
         (setup, plan, _), step = self._at(stage.restarts), np.int32(0)

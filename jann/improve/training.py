@@ -174,7 +174,8 @@ class Training(Process):
         span = np.int32(step), np.int32(min(until, step + setup.capacity))
         if self.start.population is None:
             carry, reached, losses = self.launcher(_advance_one, setup, carry, *span, before.dtype.type(target))
-            losses = np.asarray(losses)[: int(reached) - step, None]
+            reached, losses, *_ = jax.device_get((reached, losses, carry.kept_loss, carry.broken))  # in one wait
+            losses = losses[: reached - step, None]
         else:
             if self._plan.threaded:
                 carry, losses = spread.joined(

@@ -34,7 +34,7 @@ def outputs_of(net: Network, logits: Any) -> Any:
     return COLUMNS.activate(activation_of(net, -1), logits)
 
 
-def per_node(function: Any, values: Any, *others: jax.Array) -> Any:
+def per_node(function: Any, values: Any, *others: Any) -> Any:
     """Apply an elementwise function to values and to arrays that broadcast against ``(nodes, rows)``."""
     if not isinstance(values, list):
         return function(values, *others)

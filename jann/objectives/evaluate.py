@@ -23,7 +23,6 @@ from jann.core.network import Network, require_network
 from jann.core.randomness import Key
 from jann.objectives.base import Objective, Round, require_objective
 
-HEAVY = 2**22
 _ANY_KEY = np.zeros(2, np.uint32)
 _flatten = jax.tree_util.default_registry.flatten
 _SHAPE, _KIND = operator.attrgetter("shape"), operator.attrgetter("shape", "dtype")
@@ -51,7 +50,7 @@ def _plan(pop: Network, objective: Objective, mesh: Mesh | None, threads: bool =
     held, (inputs, first, *_) = max(cost.values, cost.total), pop.sizes
     # A chunk is a copy of its members' weights. If those far outnumber their values, copying is most of the work.
     size, heavy = pop.population or 1, pop.genes - inputs * first > 2 * held
-    if heavy and mesh is None and not cost.looped and size * held <= HEAVY:
+    if heavy and mesh is None and not cost.looped and size * held <= 2 * spread.WHOLE:
         return Plan(size, size, 1, None)
     cost = cost._replace(values=max(cost.values, pop.genes // 4))
     return spread.plan(size, cost, mesh, threads=threads, whole=objective.batched)

@@ -10,9 +10,9 @@ from jann.compute.cost import Cost, row_work
 from jann.compute.hints import Hint, layout_for, padded
 from jann.compute.hoist import hoisted_map
 from jann.compute.layouts import (
+    FOR_GRADIENTS,
     IN_PLANES,
     ROWS,
-    FOR_GRADIENTS,
     VECTOR,
     Columns,
     Rows,
@@ -28,7 +28,7 @@ from jann.core.network import Network
 from jann.metrics.base import Measure, outputs_of
 from jann.metrics.custom import Metric
 
-_BLOCK = 2**15  # numbers in a member's widest layer, for one block of rows on a CPU
+_BLOCK = 2**14  # numbers in a member's widest layer, for one block of rows on a CPU
 _ACCELERATOR_BLOCK = 2**22
 _FEWEST_ROWS = 256
 _FEW_NODES = 8  # up to here, sums over the outputs are written out
@@ -56,7 +56,7 @@ def cost(net: Network, size: int, measure: Measure | Metric) -> Cost:
     values = _block(net, size) * max(net.sizes[1:])
     if isinstance(measure, Metric):
         values = max(values, size * net.sizes[-1])
-    copied = size * net.sizes[0] * (on_cpu() and copies_inputs(size, net.sizes[1]))
+    copied = size * net.sizes[0] * copies_inputs(size, net.sizes[1])
     total = max(size * max(net.sizes[1:]), copied)
     return Cost(max(values, copied), int(size * row_work(net)) + net.genes, total=total).sharing_inputs(net)
 
@@ -72,7 +72,7 @@ def _row_values(measure: Measure | Metric, base: Rows, net: Network, x: jax.Arra
     if not isinstance(base, Columns):
         return jax.vmap(lambda z, t: _measured(measure, net, z[:, None], t[..., None])[..., 0], 0, -1)(logits, y)
     if net[-1].activation == "softmax" and not isinstance(logits, list):  # they are read more than once
-        logits = list(stored(logits)) if len(logits) <= _FEW_NODES else stored(logits)
+        logits = list(stored(logits)) if len(logits) <= (_FEW_NODES if on_cpu() else VECTOR) else stored(logits)
     return _measured(measure, net, logits, y)
 
 
@@ -83,7 +83,7 @@ def _targets(layout: Rows, y: jax.Array) -> tuple[jax.Array, int]:
 
 def for_gradients(measure: Measure, net: Network, x: jax.Array, y: jax.Array) -> jax.Array:
     """The measure's values for each row, in the layout that suits a step of descent."""
-    layout = layout_for(net, len(x))
+    layout = layout_for(net, len(x)) if on_cpu() else ROWS
     return _row_values(measure, FOR_GRADIENTS[layout], net, x, _targets(layout, y)[0])
 
 

@@ -16,7 +16,6 @@ from jann.strategies.base import State, Stop, Strategy, choose, member_noise
 from jann.strategies.ranking import Ranking
 
 _LEAP = 1e5  # the growth of a gene in one generation that counts as divergence
-AT = 1
 _FEWEST = 4  # rows of noise that are drawn and summed at once
 
 
@@ -131,7 +130,7 @@ class GradientStyle(Distribution):
             # On an accelerator a product would store the noise, and a plain sum does not.
             return [product(own, part) if on_cpu() else (own[:, None] * part).sum(0) for own, part in parts]
 
-        group = even_part(count, max(AT * CACHE // len(mean), _FEWEST)) if on_cpu() else count
+        group = even_part(count, max(CACHE // len(mean), _FEWEST)) if on_cpu() else count
         if group == count:
             return sums(jnp.arange(count))
 

@@ -67,7 +67,7 @@ class LowRankES(OpenES):
             return super().weighted_noise(state, weights, offsets)
         pairs = (weights[0::2] - weights[1::2])[:, None]
         sums = [(product(a.T, pairs * b), (pairs * bias).sum(0)) for a, b, bias in state.search.noise[1]]
-        return [_points(state, sums)]
+        return [_points(state, jax.lax.optimization_barrier(sums))]  # or a GPU sums the biases in a single thread
 
 
 def _points(state: State, layers: list[tuple[jax.Array, jax.Array]]) -> jax.Array:

@@ -6,9 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jann.core.hardware import on_cpu
-
-_COMPARE_ALL, _COMPARE_ALL_ON_ACCELERATOR = 256, 4096  # up to here, comparing all pairs is the quickest way to rank
+_COMPARE_ALL = 256  # up to here, comparing all pairs is the quickest way to rank
 
 
 class Exact(NamedTuple):
@@ -63,7 +61,7 @@ class Ranking(NamedTuple):
 
 def _places(keys: jax.Array, ordered: jax.Array, order: jax.Array) -> list[jax.Array]:
     """For each key, how many are lower, and how many are no higher."""
-    if len(keys) <= (_COMPARE_ALL if on_cpu() else _COMPARE_ALL_ON_ACCELERATOR):
+    if len(keys) <= _COMPARE_ALL:
         return [jnp.searchsorted(ordered, keys, side, method="compare_all") for side in ("left", "right")]
     place, new = jnp.arange(len(keys), dtype=jnp.int32), ordered != jnp.roll(ordered, 1)
     first = jax.lax.cummax(jnp.where(new, place, 0))

@@ -13,7 +13,7 @@ import numpy as np
 import optax
 import pytest
 
-from jann.compute.captures import fingerprint
+from jann.compute.captures import fingerprint, watch
 
 SCALE = 1.0
 THIS = sys.modules[__name__]
@@ -61,10 +61,26 @@ def calling(inner):
     ],
 )
 def test_a_global_is_seen_through(function, monkeypatch):
-    before = fingerprint(function)
-    assert before is not None and fingerprint(function) == before
+    before, unchanged = fingerprint(function), watch(function)
+    assert before is not None and fingerprint(function) == before and unchanged()
     monkeypatch.setattr(THIS, "SCALE", 2.0)
-    assert fingerprint(function) not in (before, None)
+    assert fingerprint(function) not in (before, None) and not unchanged()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda f: setattr(f.__closure__[0], "cell_contents", abs),
+        lambda f: setattr(f, "__defaults__", (1,)),
+        lambda f: setattr(f, "__code__", (lambda x: -f(x)).__code__),
+        lambda f: setattr(f, "scale", 2),
+    ],
+)
+def test_a_change_to_the_function_itself_is_seen(change):
+    function = calling(jnp.sin)
+    before, unchanged = fingerprint(function), watch(function)
+    change(function)
+    assert fingerprint(function) != before and not unchanged()
 
 
 @dataclasses.dataclass
@@ -100,10 +116,10 @@ class Options(dict):
 )
 def test_a_change_in_place_is_seen(make, change):
     value = make()
-    before = fingerprint(calling(value))
-    assert before is not None and fingerprint(calling(value)) == before
+    before, unchanged = fingerprint(calling(value)), watch(calling(value))
+    assert before is not None and fingerprint(calling(value)) == before and unchanged()
     change(value)
-    assert fingerprint(calling(value)) not in (before, None)
+    assert fingerprint(calling(value)) not in (before, None) and not unchanged()
 
 
 def test_a_module_imported_in_the_function(monkeypatch):
@@ -116,9 +132,9 @@ def test_a_module_imported_in_the_function(monkeypatch):
     module = types.ModuleType("my_settings")
     monkeypatch.setitem(sys.modules, "my_settings", module)
     module.scale = 1
-    before = fingerprint(function)
+    before, unchanged = fingerprint(function), watch(function)
     module.scale = 2
-    assert fingerprint(function) not in (before, None)
+    assert fingerprint(function) not in (before, None) and not unchanged()
 
 
 def test_the_environment(monkeypatch):
@@ -142,7 +158,7 @@ def test_the_environment(monkeypatch):
     ],
 )
 def test_what_can_not_be_followed_has_no_fingerprint(function):
-    assert fingerprint(function) is None
+    assert fingerprint(function) is None and not watch(function)()
 
 
 def test_jax_random_numbers_can_be_followed():

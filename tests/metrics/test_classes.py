@@ -43,6 +43,15 @@ def test_ties_go_to_the_first_class_and_f1_without_hits_is_zero():
     assert scores(pop, y, "f1").tolist() == scores(pop, 0 * y, "f1").tolist() == [0, 0, 0]
 
 
+@pytest.mark.parametrize("classes", [3, 11, 130])
+def test_accuracy_with_ties_and_a_broken_member(classes):
+    biases = np.random.default_rng(0).integers(3, size=(6, classes)).astype(float)
+    biases[0, -1], biases[1, 1] = np.nan, np.inf
+    pop, y = jann.create(4, 5, classes, population=6, init="zeros").replace(2, biases=biases), np.arange(301) % classes
+    wanted = [np.average(y == first, weights=WEIGHTS) for first in biases[1:].argmax(1)]
+    np.testing.assert_allclose(scores(pop, y, "accuracy"), [np.nan, *wanted], atol=1e-6)
+
+
 @pytest.mark.parametrize(("outputs", "classes"), [(1, 2), (3, 3)])
 def test_a_cost_matrix_has_the_true_class_in_its_rows(outputs, classes):
     pop, y = reference.network(4, 5, outputs, population=3), np.arange(301) % classes
