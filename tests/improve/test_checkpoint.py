@@ -127,7 +127,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_and_the_result(every, reached, t
     saved = path.read_bytes()
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space") as caught:
         patch.setattr(os, "fsync", full)
-        evolved(10, checkpoint=path, checkpoint_every=every)
+        evolved(10, checkpoint=path, checkpoint_every=every, callback=lambda result: None)  # in single steps
     assert path.read_bytes() == saved and os.listdir(tmp_path) == ["run"]
     np.testing.assert_array_equal(bits(caught.value.result.network), bits(evolved(reached).network))
     assert_same(evolved(10, checkpoint=path), evolved(10))
