@@ -69,7 +69,7 @@ def table(columns: list[str], rows: list[tuple[str, int, Any]], repeats: int = 1
     print(f"\n| Sizes | Members | {' | '.join(columns)} |\n|---|--:|{'--:|' * len(columns)}")
     for name, members, contenders in rows:
         try:
-            cells = [f"{warm / repeats * 1e3:.3g} ({first:.1f})" for first, warm in timed(*contenders(), fewest=2)]
+            cells = [f"{warm / repeats * 1e3:.3g} ({first:.1f})" for first, warm in timed(*contenders(), rounds=1)]
         except jax.errors.JaxRuntimeError as error:  # out of memory, on a small card
             cells = [str(error).splitlines()[0][:80]]
         print(f"| {name} | {members:,} | {' | '.join(cells)} |", flush=True)

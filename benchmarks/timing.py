@@ -8,12 +8,23 @@ from typing import Any
 import jax
 
 
-def timed(*functions: Callable[[], Any], fewest: int = 3) -> list[tuple[float, float]]:
-    """Each function's first time and the median of at least ``fewest`` later ones, taking turns."""
-    times: list[list[float]] = [[] for _ in functions]
-    while len(times[0]) <= fewest or (len(times[0]) < 200 and sum(sum(own[1:]) for own in times) < 0.25):
+def _seconds(function: Callable[[], Any]) -> float:
+    began = time.perf_counter()
+    jax.block_until_ready(function())
+    return time.perf_counter() - began
+
+
+def timed(*functions: Callable[[], Any], rounds: int = 3) -> list[tuple[float, float]]:
+    """Each function's first time and its median later time.
+
+    They take turns of several calls, and the first of a turn does not count: XLA frees a call's memory after the
+    result is ready, which would otherwise slow the next contender. Calls of over half a second are not repeated.
+    """
+    firsts, times = [_seconds(function) for function in functions], [[] for _ in functions]
+    for _ in range(rounds):
         for function, own in zip(functions, times, strict=True):
-            began = time.perf_counter()
-            jax.block_until_ready(function())
-            own.append(time.perf_counter() - began)
-    return [(own[0], statistics.median(own[1:])) for own in times]
+            turn = [_seconds(function)]
+            while turn[0] < 0.5 and (len(turn) < 3 or sum(turn) < 0.03):
+                turn.append(_seconds(function))
+            own += turn[1:] or turn
+    return [(first, statistics.median(own)) for first, own in zip(firsts, times, strict=True)]

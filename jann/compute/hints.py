@@ -12,7 +12,7 @@ from jann.core.forward import Layout
 from jann.core.hardware import on_cpu
 from jann.core.network import Network
 
-TINY = 96  # the most genes of a network that runs in planes
+_TINY = 96  # the most genes of a network that runs in planes
 _SHORTEST = 3 * VECTOR  # LLVM unrolls a shorter loop, and then can't vectorise it
 # Nanoseconds on one core: for a multiply-add in a product, for moving a number, and for transposing one.
 _PRODUCT, _MOVE, _TRANSPOSE = 0.009, 0.1, 0.27
@@ -31,36 +31,38 @@ def _pass_time(length: int) -> float:
 
 def _time(sizes: tuple[int, ...], rows: int, columns: bool) -> float:
     """About how many nanoseconds one member takes, with the rows or the nodes on the last axis."""
-    first = sizes[0] * min(_MOVE * rows, _TRANSPOSE * sizes[1])  # see ``layouts.copies_inputs``
-    total = 0.0 if columns or sizes[0] <= NARROW_IN_ROWS else first
+    total = 0.0
     for inputs, outputs in itertools.pairwise(sizes):
         length = rows if columns else outputs
-        lanes = -(-length // VECTOR) * VECTOR / length
-        total += rows * outputs * (_pass_time(length) + inputs * _PRODUCT * lanes)
+        waste = -(-length // VECTOR) * VECTOR / length
+        total += rows * outputs * (_pass_time(length) + inputs * _PRODUCT * waste)
         total += inputs * outputs * (_MOVE + _TRANSPOSE * (columns and inputs > NARROW))
-    return total
+    return total + rows * sizes[-1] * _pass_time(rows if columns else sizes[-1])  # for what reads the outputs
 
 
-def layout_for(net: Network, rows: int, leaves: bool = False, padding: bool = False) -> Rows:
-    """The layout for members like ``net``.
+def layout_for(
+    net: Network, rows: int, members: int = 1, *, mirrored: bool = False, leaves: bool = False, padding: bool = False
+) -> Rows:
+    """The layout for ``members`` like ``net`` on the same ``rows``.
 
-    With ``leaves``, the outputs must end up with the nodes last. With ``padding``, the caller will fill up the rows
-    for any layout but ``ROWS``.
+    Args:
+        mirrored: They are :class:`Mirrored`.
+        leaves: The outputs must end up with the nodes last.
+        padding: The caller will fill up the rows for any layout but ``ROWS``.
     """
-    sizes = net.sizes
-    layers = itertools.pairwise(sizes)
-    tiny = net.genes <= TINY and max(sizes) <= VECTOR and all(a * b <= PLANES for a, b in layers)
-    if tiny and rows >= VECTOR // 2 and (on_cpu() or not leaves):  # an accelerator fuses planes only into one result
+    inputs, first, *_ = sizes = net.sizes
+    small = max(sizes) <= VECTOR and all(a * b <= PLANES for a, b in itertools.pairwise(sizes))
+    if small and net.genes <= _TINY and rows >= VECTOR // 2 and not leaves:
         return IN_PLANES
     if not on_cpu():
         return COLUMNS if rows >= VECTOR else ROWS
-    # What reads the outputs is one more pass over them, after a transposition if it wants the nodes last.
-    length = padded(rows) if padding else rows
-    after = _pass_time(sizes[-1]) + _TRANSPOSE if leaves else _pass_time(length)
-    in_columns = _time(sizes, length, True) + length * sizes[-1] * after
-    return (
-        COLUMNS if in_columns * _MARGIN < _time(sizes, rows, False) + rows * sizes[-1] * _pass_time(sizes[-1]) else ROWS
-    )
+    in_columns, in_rows = _time(sizes, padded(rows) if padding else rows, True), _time(sizes, rows, False)
+    if leaves:
+        in_columns += rows * sizes[-1] * (_TRANSPOSE + _pass_time(sizes[-1]) - _pass_time(rows))
+    in_columns += rows * inputs * _TRANSPOSE / members
+    if members > 1 and not mirrored and inputs > NARROW_IN_ROWS:  # see ``layouts.copies_inputs``
+        in_rows += inputs * min(_MOVE * rows, _TRANSPOSE * first)
+    return COLUMNS if in_columns * _MARGIN < in_rows else ROWS
 
 
 @dataclasses.dataclass
@@ -68,13 +70,15 @@ class Hint(Layout):
     """Picks the layout once the inputs' shape is known.
 
     Attributes:
+        members: How many run side by side.
         mirror: The ``centre``, ``changes`` and ``sign`` of a :class:`Mirrored` member.
     """
 
+    members: int = 1
     mirror: tuple[Any, ...] = ()
 
     def suited(self, net: Network, x: jax.Array) -> Layout:
-        return self.on(layout_for(net, math.prod(x.shape[:-1]), leaves=True))
+        return self.on(layout_for(net, math.prod(x.shape[:-1]), self.members, mirrored=bool(self.mirror), leaves=True))
 
     def on(self, base: Rows) -> Layout:
         """The layout for this member, given how values are to be arranged."""

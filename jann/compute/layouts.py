@@ -18,7 +18,7 @@ from jann.core.hardware import on_cpu, product
 from jann.core.network import Network
 
 PLANES = 64  # a layer with at most this many weights can be written out one weight at a time
-NARROW, NARROW_IN_ROWS = 12, 4  # a layer with at most this many inputs is written out one input at a time
+NARROW, NARROW_IN_ROWS = 8, 4  # a layer with at most this many inputs is written out one input at a time
 SHARED = 4096  # from this many weights, a deeper low-rank layer shares the centre's product
 VECTOR = 16  # numbers in the widest vector register
 

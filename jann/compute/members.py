@@ -51,12 +51,12 @@ class Chunk(NamedTuple):
 
     def map(self, function: Callable[[Network], jax.Array]) -> jax.Array:
         """``vmap`` a function of one member over the chunk; ``runner`` takes the fast way inside it."""
-        centre = self.centre
+        centre, size = self.centre, len(self.index)
         if centre is None:
-            return jax.vmap(lambda net: function(hinted(net, Hint())))(self.nets)
+            return jax.vmap(lambda net: function(hinted(net, Hint(size))))(self.nets)
 
         def pair(nets: Network, changes: Any) -> jax.Array:
-            return jax.vmap(lambda net, sign: function(hinted(net, Hint((centre, changes, sign)))))(
+            return jax.vmap(lambda net, sign: function(hinted(net, Hint(size, (centre, changes, sign)))))(
                 nets, _SIGNS.astype(centre.dtype)
             )
 

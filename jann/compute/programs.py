@@ -14,7 +14,9 @@ from jann.compute.captures import ATOMS, Print, arrays_of, fingerprint
 from jann.core.hardware import on_cpu
 from jann.core.randomness import under_trace
 
-_CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512}  # XLA otherwise leaves half of an AVX-512 register unused
+_CPU_OPTIONS: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}  # or half of an AVX-512 register goes unused
+if jax.__version_info__ < (0, 11):  # this pass drops optimisation barriers before they have had their effect
+    _CPU_OPTIONS["xla_disable_hlo_passes"] = "cse_barrier_expander"
 _KEPT = 128
 
 

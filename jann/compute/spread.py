@@ -22,7 +22,7 @@ WHOLE = 2**21  # the same, for a job so small that XLA does best with all of it 
 MEMORY = 2**24  # the same, when wider chunks make better matrix products
 _COPIES = 16  # an accelerator must hold this many of a chunk's widest array, and has no cache to fit
 # The operations that repay handing a share to a thread. XLA itself splits large operations over cores, if less well.
-_WORTH_A_THREAD, _WORTH_A_THREAD_IN_LOOPS = 15_000_000, 3_000_000
+_WORTH_A_THREAD, _WORTH_A_THREAD_IN_LOOPS = 5_000_000, 3_000_000
 # Longer work goes to the threads in turns. While every core is in a compiled loop, XLA's own queue of tasks only grows.
 _LONG_CALL, _MOST_TURNS = 1_000_000_000, 64
 

@@ -82,7 +82,8 @@ class Search(Process):
             return setup._replace(objective=objective.without_data()), None, 0
         cost = objective.cost(template(self._first), batch=True)
         if paired and low_rank:
-            cost = cost._replace(work=int(cost.work * row_work(self._first, True) / row_work(self._first)), fewest=8)
+            work = int(cost.work * row_work(self._first, True) / row_work(self._first))
+            cost = cost._replace(work=work, fewest=8, total=0)
         else:
             cost = cost._replace(values=max(cost.values, self._first.genes), work=cost.work + 10 * self._first.genes)
         if self.refine is not None:

@@ -58,7 +58,7 @@ def cost(net: Network, size: int, measure: Measure | Metric) -> Cost:
         values = max(values, size * net.sizes[-1])
     copied = size * net.sizes[0] * copies_inputs(size, net.sizes[1])
     total = max(size * max(net.sizes[1:]), copied)
-    return Cost(max(values, copied), int(size * row_work(net)) + net.genes, total=total).sharing_inputs(net)
+    return Cost(values, int(size * row_work(net)) + 3 * net.genes, total=total).sharing_inputs(net)
 
 
 def _widened(values: Any) -> Any:
@@ -103,7 +103,7 @@ def _across_members(measure: Measure | Metric, nets: Network, x: jax.Array, y: j
         logits = logits if isinstance(logits, list) else stored(logits)
         return _measured(measure, like, logits, jnp.broadcast_to(target[..., None], (*target.shape, members)))
 
-    return jnp.swapaxes(stored(jax.vmap(one)(x, y)), 0, -1)
+    return stored(jnp.swapaxes(stored(jax.vmap(one)(x, y)), 0, -1))
 
 
 def _summed(values: jax.Array, weights: jax.Array) -> jax.Array:
@@ -111,7 +111,7 @@ def _summed(values: jax.Array, weights: jax.Array) -> jax.Array:
     weights = weights.astype(values.dtype)
     if not on_cpu():
         return (values * jax.lax.broadcast_to_rank(weights, values.ndim)).sum(-1)
-    return product(stored(values.reshape(-1, len(weights))), weights).reshape(values.shape[:-1])
+    return product(*stored((values.reshape(-1, len(weights)), weights))).reshape(values.shape[:-1])
 
 
 def scores(measure: Measure | Metric, chunk: Chunk, batch: Batch, weighted_rows: bool) -> jax.Array:
@@ -120,7 +120,7 @@ def scores(measure: Measure | Metric, chunk: Chunk, batch: Batch, weighted_rows:
     block = _block(nets, given, members)
     across = on_cpu() and block < VECTOR and members >= 4 * VECTOR and nets.genes <= 32 * block and chunk.centre is None
     pads = on_cpu() and (block < given or given < 1024)  # a remainder would run one row at a time
-    layout = ROWS if across else layout_for(nets, block, padding=pads)
+    layout = ROWS if across else layout_for(nets, block, members, mirrored=chunk.centre is not None, padding=pads)
     block = padded(block) if pads and layout is not ROWS else block
     size, (x, y, weights) = max(given, block), batch[:3]
     if size > given:
