@@ -151,7 +151,7 @@ def _small_product(weights: jax.Array, values: jax.Array) -> jax.Array:
 
 _small_product.defvjp(
     lambda weights, values: (values @ weights, (weights, values)),
-    lambda saved, slope: (stored(saved[1].T) @ slope, slope @ saved[0].T),
+    lambda saved, slope: (transposed(saved[1]) @ slope, slope @ saved[0].T),
 )
 
 

@@ -26,6 +26,7 @@ from jann.strategies.base import choose
 
 _MOST_STEPS = 4096  # in a block
 _MOST_LOSSES = 2**20  # that a population's block records
+_WIDE = 2**15  # genes from which XLA spreads a step over the cores better than threads do
 _BLOWN = 1e5  # the growth of the weights that, with no gain, counts as divergence
 
 
@@ -163,7 +164,10 @@ class Training(Process):
             cost = cost._replace(values=cost.values + 4 * start.genes, work=3 * cost.work + 30 * start.genes)
             self.work = cost.work * self.size()
             self._plan = spread.plan(
-                self.size(), cost._replace(work=100 * cost.work, fewest=1, looped=True), launcher.mesh
+                self.size(),
+                cost._replace(work=100 * cost.work, fewest=8, looped=True),
+                launcher.mesh,
+                threads=start.genes < _WIDE,
             )
 
     def begin(self, restarts: int) -> Member:

@@ -180,9 +180,9 @@ class Supervised(Objective):
         return self.criterion.total(product(values, draw.weights.astype(values.dtype)) / draw.real)
 
     def lookahead(self) -> int:
-        return (
-            1 if self.batch_size is None else int(np.clip(spread.CACHE // (self.batch_size * self.x.shape[1]), 1, 64))
-        )
+        if self.batch_size is None:
+            return 1
+        return int(np.clip(spread.CACHE // 4 // (self.batch_size * self.x.shape[1]), 1, 64))
 
     def enter(self, net: Network, held: Network | None, rescale: bool, seed: Seed) -> tuple[Network, Any]:
         return (net, None) if self._columns is None or not rescale else self._columns.enter(net, held, self._skilled)
