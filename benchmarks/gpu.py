@@ -70,7 +70,7 @@ def table(columns: list[str], rows: list[tuple[str, int, Any]], repeats: int = 1
     for name, members, contenders in rows:
         try:
             cells = [f"{warm / repeats * 1e3:.3g} ({first:.1f})" for first, warm in timed(*contenders(), rounds=1)]
-        except jax.errors.JaxRuntimeError as error:  # out of memory, on a small card
+        except (jax.errors.JaxRuntimeError, ValueError) as error:  # too large for the card, or for jann.create
             cells = [str(error).splitlines()[0][:80]]
         print(f"| {name} | {members:,} | {' | '.join(cells)} |", flush=True)
 

@@ -11,12 +11,16 @@ import jax
 import numpy as np
 
 from jann.compute.captures import ATOMS, Print, arrays_of, fingerprint
-from jann.core.hardware import on_cpu
 from jann.core.randomness import under_trace
 
 _CPU_OPTIONS: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}  # or half of an AVX-512 register goes unused
 if jax.__version_info__ < (0, 11):  # this pass drops optimisation barriers before they have had their effect
     _CPU_OPTIONS["xla_disable_hlo_passes"] = "cse_barrier_expander"
+# Few kernels are still worth one launch. Timing ways to compile a fused network can take 20 s, for no gain.
+_GPU_OPTIONS: dict[str, Any] = {"xla_gpu_graph_min_graph_size": 2}
+if jax.__version_info__ <= (0, 12, 2):  # an experimental option may be gone in the next release
+    _GPU_OPTIONS["xla_gpu_experimental_enable_fusion_autotuner"] = False
+_OPTIONS = {"cpu": _CPU_OPTIONS, "gpu": _GPU_OPTIONS}
 _KEPT = 128
 
 
@@ -163,7 +167,7 @@ class Program:
             return jax.tree.unflatten(tree, jax.core.eval_jaxpr(jaxpr, captured, *numbers))
 
         run.__name__ = self.function.__name__
-        compiled = jax.jit(run, compiler_options=_CPU_OPTIONS if on_cpu() else None)
+        compiled = jax.jit(run, compiler_options=_OPTIONS.get(jax.default_backend()))
         if arguments.objects:
             code = compiled.trace(captured, *arguments.numbers).jaxpr
             text = compiled.lower(captured, *arguments.numbers).as_text()

@@ -26,7 +26,7 @@ def product(a: jax.Array, b: jax.Array, large: bool = False) -> jax.Array:
     and being asked makes JAX 0.12 ten times slower on vectors.
     """
     precision: Any = jax.lax.Precision.DEFAULT if on_cpu() else jax.lax.Precision.HIGHEST
-    if large and _has_tf32() and a.dtype == b.dtype == jnp.float32 and min(*a.shape, *b.shape) >= 8:
+    if large and _has_tf32() and a.dtype == b.dtype == jnp.float32 and min(*a.shape, *b.shape) >= 32:
         precision = jax.lax.DotAlgorithmPreset.TF32_TF32_F32_X3
     return jnp.tensordot(a, b, 1, precision=precision)
 

@@ -152,4 +152,6 @@ def shuffle(seed: Seed, positions: jax.Array, size: Any) -> jax.Array:
         coin = _mix(jnp.maximum(index, partner).astype(np.uint32) ^ salt) >> 31
         return jnp.where(coin == 1, partner, index), None
 
-    return jax.lax.scan(swap, positions.astype(np.int32), (pivots, salts), unroll=not on_cpu())[0]
+    # A loop is slow on a GPU, but XLA fails to compile the rounds written out for a single position.
+    unroll = not on_cpu() and positions.size > 1
+    return jax.lax.scan(swap, positions.astype(np.int32), (pivots, salts), unroll=unroll)[0]

@@ -65,7 +65,8 @@ class LowRankES(OpenES):
     def weighted_noise(self, state: State, weights: jax.Array, offsets: jax.Array | None) -> list[jax.Array]:
         if offsets is not None:
             return super().weighted_noise(state, weights, offsets)
-        pairs = (weights[0::2] - weights[1::2])[:, None]
+        # XLA's GPU compiler aborts if it fuses these slices into a product.
+        pairs = jax.lax.optimization_barrier(weights[0::2] - weights[1::2])[:, None]
         sums = [(product(a.T, pairs * b), (pairs * bias).sum(0)) for a, b, bias in state.search.noise[1]]
         return [_points(state, jax.lax.optimization_barrier(sums))]  # or a GPU sums the biases in a single thread
 

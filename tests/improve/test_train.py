@@ -13,6 +13,7 @@ NET = network()
 ADAM = optax.adam(0.02)
 
 
+@jax.default_matmul_precision("highest")
 def by_hand(optimizer, steps):
     def loss(params):
         w0, w1, b1, b2 = params
