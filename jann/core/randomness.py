@@ -152,6 +152,5 @@ def shuffle(seed: Seed, positions: jax.Array, size: Any) -> jax.Array:
         coin = _mix(jnp.maximum(index, partner).astype(np.uint32) ^ salt) >> 31
         return jnp.where(coin == 1, partner, index), None
 
-    # A loop is slow on a GPU, but XLA fails to compile the rounds written out for a single position.
-    unroll = not on_cpu() and positions.size > 1
-    return jax.lax.scan(swap, positions.astype(np.int32), (pivots, salts), unroll=unroll)[0]
+    # Each pass of a loop is slow on a GPU, but XLA fails to compile all the rounds written out.
+    return jax.lax.scan(swap, positions.astype(np.int32), (pivots, salts), unroll=1 if on_cpu() else 6)[0]
