@@ -16,7 +16,7 @@ _TINY = 96  # the most genes of a network that runs in planes
 _SHORTEST = 3 * VECTOR  # LLVM unrolls a shorter loop, and then can't vectorise it
 # Nanoseconds on one core: for a multiply-add in a product, for moving a number, and for transposing one.
 _PRODUCT, _MOVE, _TRANSPOSE = 0.009, 0.1, 0.27
-_MARGIN = 1.15  # by which columns must look quicker, since rows are what XLA itself is tuned for
+_MARGIN = 1.05  # by which columns must look quicker, since rows are what XLA itself is tuned for
 
 
 def padded(rows: int) -> int:
@@ -61,8 +61,9 @@ def layout_for(
         in_columns += rows * sizes[-1] * (_TRANSPOSE + _pass_time(sizes[-1]) - _pass_time(rows))
     in_columns += rows * inputs * _TRANSPOSE / members
     if members > 1 and not mirrored and inputs > NARROW_IN_ROWS:  # see ``layouts.copies_inputs``
-        in_rows += inputs * min(_MOVE * rows, _TRANSPOSE * first)
-    return COLUMNS if in_columns * _MARGIN < in_rows else ROWS
+        in_rows += min(_MOVE * rows * inputs, _TRANSPOSE * first * (inputs + rows))
+    products = rows * sum(a * b for a, b in itertools.pairwise(sizes)) * _PRODUCT  # the same in both
+    return COLUMNS if (in_columns - products) * _MARGIN < in_rows - products else ROWS
 
 
 @dataclasses.dataclass
