@@ -59,9 +59,12 @@ def layout_for(
     in_columns, in_rows = _time(sizes, padded(rows) if padding else rows, True), _time(sizes, rows, False)
     if leaves:
         in_columns += rows * sizes[-1] * (_TRANSPOSE + _pass_time(sizes[-1]) - _pass_time(rows))
-    in_columns += rows * inputs * _TRANSPOSE / members
-    if members > 1 and not mirrored and inputs > NARROW_IN_ROWS:  # see ``layouts.copies_inputs``
-        in_rows += min(_MOVE * rows * inputs, _TRANSPOSE * first * (inputs + rows))
+    if mirrored:  # the inputs are transposed once for all, and the first weights in both layouts or in neither
+        in_columns -= inputs * first * _TRANSPOSE * (inputs > NARROW)
+    else:
+        in_columns += rows * inputs * _TRANSPOSE / members
+        if members > 1 and inputs > NARROW_IN_ROWS:  # see ``layouts.copies_inputs``
+            in_rows += min(_MOVE * rows * inputs, _TRANSPOSE * first * (inputs + rows))
     products = rows * sum(a * b for a, b in itertools.pairwise(sizes)) * _PRODUCT  # the same in both
     return COLUMNS if (in_columns - products) * _MARGIN < in_rows - products else ROWS
 
