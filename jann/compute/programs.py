@@ -16,9 +16,9 @@ from jann.core.randomness import under_trace
 _CPU_OPTIONS: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}  # or half of an AVX-512 register goes unused
 if jax.__version_info__ < (0, 11):  # this pass drops optimisation barriers before they have had their effect
     _CPU_OPTIONS["xla_disable_hlo_passes"] = "cse_barrier_expander"
-# Few kernels are still worth one launch. Timing ways to compile a fused network can take 20 s, for no gain.
-_GPU_OPTIONS: dict[str, Any] = {"xla_gpu_graph_min_graph_size": 2}
+_GPU_OPTIONS: dict[str, Any] = {}
 if jax.__version_info__ <= (0, 12, 2):  # an experimental option may be gone in the next release
+    # This times several forms of each fused loop while compiling, and a tiny network is one large loop.
     _GPU_OPTIONS["xla_gpu_experimental_enable_fusion_autotuner"] = False
 _OPTIONS = {"cpu": _CPU_OPTIONS, "gpu": _GPU_OPTIONS}
 _KEPT = 128
