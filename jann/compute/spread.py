@@ -122,10 +122,7 @@ def everywhere(function: Callable[[Any, int], Any], plan: Plan) -> Any:
 @functools.partial(jax.jit, static_argnums=1)
 def joined(shares: list[Any], plan: Plan) -> Any:
     """Join what :func:`on_threads` gave."""
-    whole, left = divmod(plan.size, plan.share)
-    return jax.tree.map(
-        lambda *parts: jnp.concatenate([*parts[:whole], *([parts[whole][-left:]] if left else [])]), *shares
-    )
+    return trimmed(jax.tree.map(lambda *parts: jnp.stack(parts), *shares), plan.size)
 
 
 @functools.cache

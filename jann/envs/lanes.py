@@ -67,7 +67,7 @@ def returns(env: PureEnv, nets: Network, seeds: Seed) -> jax.Array:
     if not together:
         slots, width = members * episodes, LANES
         lanes = jax.tree.map(lambda a: a.reshape(*a.shape[:-2], slots), lanes)
-    width = even_part(slots, width) if on_cpu() else slots
+    width = even_part(slots, width)
 
     def stepper(index: jax.Array) -> Callable[[Any, Lanes], Lanes]:
         if together:

@@ -163,12 +163,9 @@ class Training(Process):
             cost = objective.cost(template(start), batch=True)
             cost = cost._replace(values=cost.values + 4 * start.genes, work=3 * cost.work + 30 * start.genes)
             self.work = cost.work * self.size()
-            self._plan = spread.plan(
-                self.size(),
-                cost._replace(work=100 * cost.work, fewest=8, looped=True),
-                launcher.mesh,
-                threads=start.genes < _WIDE,
-            )
+        if start.population:
+            block = cost._replace(work=100 * cost.work, fewest=8, looped=True)
+            self._plan = spread.plan(start.population, block, launcher.mesh, threads=start.genes < _WIDE)
 
     def begin(self, restarts: int) -> Member:
         return self.launcher(_begin, self.optimizer, self._net)
