@@ -6,11 +6,22 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 
 def on_cpu() -> bool:
     """Whether JAX computes on the CPU, where caches shape the work. On an accelerator, memory and launches do."""
     return jax.default_backend() == "cpu"
+
+
+def fetched(*arrays: Any) -> list[np.ndarray]:
+    """The arrays on the host, after a single wait for an accelerator."""
+    return [np.asarray(array) for array in (arrays if on_cpu() else jax.device_get(arrays))]
+
+
+def stored(values: Any) -> Any:
+    """Values that XLA must compute once, in a loop of their own, and not inside each loop that reads them."""
+    return jax.lax.optimization_barrier(values) if on_cpu() else values
 
 
 def polynomial(terms: Sequence[float], x: jax.Array) -> jax.Array:

@@ -6,7 +6,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-_COMPARE_ALL = 256  # up to here, comparing all pairs is the quickest way to rank
+from jann.core.hardware import on_cpu
+
+_COMPARE_ALL, _COMPARE_ALL_ON_ACCELERATOR = 128, 1024  # up to here, comparing all pairs is the quickest way to rank
 
 
 class Exact(NamedTuple):
@@ -32,9 +34,7 @@ class Ranking(NamedTuple):
         """Rank losses, with NaN and infinite ones last."""
         keys, values, words = exact or (losses, losses, jnp.zeros((2, len(losses)), jnp.uint32))
         valid = jnp.isfinite(losses)
-        keys = jnp.where(valid, keys, jnp.inf)
-        ordered, order = jax.lax.sort_key_val(keys, jnp.arange(len(keys), dtype=jnp.int32))
-        first, after = _places(keys, ordered, order)
+        order, first, after = _places(jnp.where(valid, keys, jnp.inf))
         return cls(jnp.where(valid, losses, jnp.inf), order, first, after, jnp.asarray(values), jnp.asarray(words))
 
     @property
@@ -59,14 +59,20 @@ class Ranking(NamedTuple):
         )
 
 
-def _places(keys: jax.Array, ordered: jax.Array, order: jax.Array) -> list[jax.Array]:
-    """For each key, how many are lower, and how many are no higher."""
-    if len(keys) <= _COMPARE_ALL:
-        return [jnp.searchsorted(ordered, keys, side, method="compare_all") for side in ("left", "right")]
-    place, new = jnp.arange(len(keys), dtype=jnp.int32), ordered != jnp.roll(ordered, 1)
-    first = jax.lax.cummax(jnp.where(new, place, 0))
-    after = jax.lax.cummin(jnp.where(jnp.roll(new, -1), place + 1, len(keys)), reverse=True)
-    return [place.at[order].set(ends, unique_indices=True, mode="promise_in_bounds") for ends in (first, after)]
+def _places(keys: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
+    """The stable order of the keys, and for each, how many are lower and how many are no higher.
+
+    XLA sorts plain integers up to fifteen times as fast as floats, or as anything with indices beside it.
+    """
+    size, whole = len(keys), np.dtype(f"i{keys.dtype.itemsize}")
+    bits = jax.lax.bitcast_convert_type(jnp.abs(keys), whole) * jnp.sign(keys).astype(whole)
+    few = size <= (_COMPARE_ALL if on_cpu() else _COMPARE_ALL_ON_ACCELERATOR)
+    ordered, method = (bits, "compare_all") if few else (jnp.sort(bits), "scan" if on_cpu() else "scan_unrolled")
+    first, after = (jnp.searchsorted(ordered, bits, side, method=method) for side in ("left", "right"))
+    if size > 2**16:
+        return jnp.argsort(first).astype(jnp.int32), first, after
+    both = jnp.sort(first.astype(jnp.uint32) << 16 | jnp.arange(size, dtype=jnp.uint32))
+    return (both & 0xFFFF).astype(jnp.int32), first, after
 
 
 def at_most(losses: jax.Array, words: jax.Array, others: jax.Array, other_words: jax.Array) -> jax.Array:
