@@ -1,5 +1,6 @@
 """Networks to genomes and back, and members to populations and back."""
 
+import functools
 import operator
 from collections.abc import Iterable
 from typing import Any
@@ -89,7 +90,12 @@ def stack(nets: Iterable[Network]) -> Network:
     return jax.tree.map(join, *nets)
 
 
+@functools.lru_cache(1024)
+def _zeros(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
+    return np.broadcast_to(np.zeros((), dtype), shape)
+
+
 def template(net: Network) -> Network:
     """A single network of zeros with the shapes of ``net``'s members. It takes no memory and no device."""
     skip = 1 if net.population else 0
-    return jax.tree.map(lambda leaf: np.broadcast_to(np.zeros((), leaf.dtype), leaf.shape[skip:]), net)
+    return jax.tree.map(lambda leaf: _zeros(leaf.shape[skip:], leaf.dtype), net)

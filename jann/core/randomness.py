@@ -23,6 +23,7 @@ from jann.core.hardware import on_cpu, polynomial
 Key: TypeAlias = int | jax.Array | None
 Seed: TypeAlias = Any
 
+_ALL = 0xFFFFFFFF
 _GOLDEN = np.uint32(0x9E3779B9)
 _WORDS = np.array([0x243F6A88, 0x85A308D3], np.uint32)
 _SHUFFLE_ROUNDS = 24
@@ -34,8 +35,11 @@ _ROOT_HALF = np.sqrt(np.float32(0.5)).view(np.int32)
 
 def _mix(x: Any) -> Any:
     """A bijection of 32-bit words (the constants of Wellons's lowbias32)."""
-    x = (x ^ (x >> 16)) * np.uint32(0x7FEB352D)
-    x = (x ^ (x >> 15)) * np.uint32(0x846CA68B)
+    whole = type(x) is int  # it does not wrap around by itself
+    for shift, factor in (16, 0x7FEB352D), (15, 0x846CA68B):
+        x = x & _ALL if whole else x
+        x = (x ^ (x >> shift)) * (factor if whole else np.uint32(factor))
+    x = x & _ALL if whole else x
     return x ^ (x >> 16)
 
 
@@ -62,7 +66,7 @@ def key_array(key: Key, purpose: str) -> Any:
             )
         key = secrets.randbits(64)
     if isinstance(key, int | np.integer) and not isinstance(key, bool):
-        return np.array([int(key) >> 32 & 0xFFFFFFFF, int(key) & 0xFFFFFFFF], np.uint32)
+        return np.array([int(key) >> 32 & _ALL, int(key) & _ALL], np.uint32)
     if isinstance(key, jax.Array | np.ndarray):
         scalar = key.ndim == 0 and (jnp.issubdtype(key.dtype, jax.dtypes.prng_key) or key.dtype.kind in "iu")
         if scalar or (key.shape == (2,) and key.dtype == np.uint32):
@@ -89,6 +93,9 @@ def fold(seed: Seed, label: Any) -> Seed:
     The two words never meet, because slicing and stacking them makes XLA's compile time explode.
     """
     label = zlib.crc32(label.encode()) if isinstance(label, str) else label
+    if type(seed) is np.ndarray and seed.ndim == 1 and isinstance(label, int | np.integer):  # ten times quicker
+        pairs = zip(seed.tolist(), _WORDS.tolist(), strict=True)
+        return np.array([_mix(word + _mix(int(label) + salt)) for word, salt in pairs], np.uint32)
     label = (label if isinstance(label, jax.Array) else np.asarray(label)).astype(np.uint32)
     axes = max(label.ndim, seed.ndim - 1)
     salt = _mix(label.reshape((1,) * (1 + axes - label.ndim) + label.shape) + _WORDS.reshape((2,) + (1,) * axes))

@@ -7,16 +7,15 @@ import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
 from jann.compute import devices
 from jann.core import checks
 from jann.improve import progress as bars
-from jann.improve.judge import Estimate, Judge, chosen
+from jann.improve.judge import Estimate, Judge, chosen, distinct
 from jann.improve.result import Result
 from jann.improve.run import Run, Standing
-from jann.objectives.base import Objective, digest
+from jann.objectives.base import Objective
 
 BLOCK_SECONDS = 0.2  # how long Ctrl-C and the progress bar may have to wait
 _FIRST_WORK, _FIRST_STEPS = 200_000_000, 128  # the most in the first block, before there is a time to go by
@@ -135,7 +134,7 @@ class Driver:
                 )
                 taken = run.standing.step - step
                 pace = min(max(1, int(BLOCK_SECONDS * taken / (time.perf_counter() - began))), 2**20)
-                if not bar.disable:
+                if bar is not None:
                     bar.total = self._last_step()
                     bar.set_postfix_str(f"best {np.mean(self._latest()):.6g}", refresh=False)
                     bar.update(taken)
@@ -208,8 +207,7 @@ class Driver:
         """Choose among the finalists on common draws, then score the winner on others."""
         standing, judge = self.run.standing, self.judge
         nets = [*(self.process.leaders(standing.carry, final=True) if standing.step else ()), standing.champion]
-        nets.append(self.process.baseline())
-        nets = list(dict(zip(map(digest, jax.device_get(nets)), nets, strict=True)).values())
+        nets = distinct([*nets, self.process.baseline()])
         found = judge.estimate(nets, f"choice {standing.step}")
         if np.isinf(found.rank).all():
             raise ValueError(

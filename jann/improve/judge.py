@@ -8,6 +8,7 @@ import numpy as np
 from jann.compute import devices
 from jann.compute.launcher import Launcher
 from jann.core import genome, randomness
+from jann.core.hardware import fetched
 from jann.core.network import Network
 from jann.core.randomness import Seed
 from jann.objectives.base import Objective
@@ -57,7 +58,7 @@ class Judge:
         if nets[0].population:
             return np.array([score(net, objective, seed, self._shared) for net in nets], float)
         if _one_by_one(objective):
-            return np.array(jax.device_get([score(net, objective, seed, self._alone) for net in nets]), float)
+            return np.array(fetched(*(score(net, objective, seed, self._alone) for net in nets)), float)
         if not objective.batched:
             return np.array(score(genome.stack(nets), objective, seed, self._alone), float)
         # Copies fill the population; if it is too small for all the networks, they take turns.
@@ -71,7 +72,7 @@ class Judge:
         seed, count = randomness.fold(self.seed, label), self.draws(thorough)
         losses = self.sign * np.stack([self._once(nets, randomness.fold(seed, draw)) for draw in range(count)])
         losses = devices.from_leader(losses, self._shared.mesh)
-        valid = np.isfinite(losses) & np.stack([_finite(net) for net in nets])
+        valid = np.isfinite(losses) & np.stack([finite(net) for net in nets])
         with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
             found = valid.sum(0)
             mean = np.where(valid, losses, 0).sum(0) / found
@@ -80,13 +81,33 @@ class Judge:
             return Estimate(mean, error, np.where(found > 0, np.where(valid, losses, worst).mean(0), np.inf))
 
 
-def _finite(net: Network) -> np.ndarray:
-    members = (net.population,) if net.population else ()
-    return np.all([np.isfinite(np.asarray(leaf)).reshape(*members, -1).all(-1) for leaf in jax.tree.leaves(net)], 0)
+def finite(net: Network) -> np.ndarray:
+    """Whether all of a network's values are finite; for a population, each member's."""
+    found = np.ones((net.population,) if net.population else (), bool)
+    for flags in map(np.isfinite, fetched(*jax.tree.leaves(net))):
+        if not flags.all():
+            found &= flags.reshape(*found.shape, -1).all(-1)
+    return found
+
+
+def distinct(nets: list[Network]) -> list[Network]:
+    """The networks, less any that equals an earlier one."""
+    leaves = fetched(*jax.tree.leaves(nets))
+    count = len(leaves) // len(nets)
+    parts = [leaves[first : first + count] for first in range(0, len(leaves), count)]
+    return [net for i, net in enumerate(nets) if not any(all(map(np.array_equal, parts[i], a)) for a in parts[:i])]
 
 
 def chosen(nets: list[Network], index: np.ndarray) -> Network:
     """The network at ``index``; for populations, each member from the one that its own index names."""
     if index.min() == index.max():
         return nets[int(index.min())]
-    return jax.tree.map(lambda *leaves: jax.device_put(np.stack(leaves)[index, np.arange(len(index))]), *nets)
+    masks = [(other, index == other) for other in range(1, len(nets))]
+
+    def picked(*leaves: jax.Array) -> np.ndarray:
+        result = np.array(leaves[0])
+        for other, mask in masks:
+            result[mask] = np.asarray(leaves[other])[mask]
+        return result
+
+    return jax.device_put(jax.tree.map(picked, *nets))

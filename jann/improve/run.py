@@ -14,6 +14,7 @@ from jann.core import genome, randomness
 from jann.core.network import Network
 from jann.core.randomness import Key, Seed
 from jann.improve.checkpoint import Checkpoint, behaviour
+from jann.improve.judge import finite
 from jann.improve.process import Block, Process, stored_arrays, with_arrays
 from jann.improve.result import History, Result
 from jann.objectives.base import Objective, digest
@@ -63,7 +64,7 @@ class Run:
     ) -> None:
         if randomness.under_trace():
             raise ValueError("a run is driven from Python and can't be traced: call it outside jit, vmap and grad")
-        if not all(np.isfinite(leaf).all() for leaf in jax.device_get(jax.tree.leaves(net))):
+        if not finite(net).all():
             raise ValueError("the network to start from holds NaN or infinite weights")
         self._began = time.perf_counter()
         self.seed, net = devices.from_leader((randomness.seed_of(key, "run"), net), mesh)
@@ -77,7 +78,7 @@ class Run:
             if key is not None and digest(net) != digest(file.group("start")):
                 raise file.refusal("it started from other weights (create the network with a key, too)")
             self.seed, net = file.group("seed")[0], with_arrays(net, file.group("start"))
-        self._start = jax.device_put(net)
+        self._start = jax.tree.map(lambda leaf: leaf if isinstance(leaf, jax.Array) else jax.device_put(leaf), net)
         self.process = process = make(self._start, self.seed, Launcher(mesh))
         if file:
             self._identity |= process.describe() | _described("objective", process.objective, process.baseline())

@@ -96,3 +96,9 @@ def test_every_permutation_is_equally_likely(size):
 def test_neighbours_are_sent_apart_in_a_large_shuffle():
     places = np.asarray(_shuffles(seeds(30_000), np.arange(5), 60_000)) // 3000
     assert stats.chisquare(np.bincount(20 * places[:, 0] + places[:, 1])).pvalue > 1e-4
+
+
+@given(st.integers(0, 2**64 - 1), st.integers(-(2**31), 2**32 - 1))
+def test_a_single_label_folds_as_it_does_in_an_array(key, label):
+    seed = randomness.seed_of(key, "test")
+    np.testing.assert_array_equal(randomness.fold(seed, label), randomness.fold(seed, np.array([label]))[:, 0])
