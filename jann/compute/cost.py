@@ -1,18 +1,19 @@
 """Estimates, from shapes alone, of what scoring one member takes."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
-from jax.extend.core import Jaxpr, Var, jaxprs_in_params
+from jax.sharding import Mesh
 
+from jann.compute.layouts import SHORTEST, VECTOR, padded
 from jann.compute.programs import Arguments, Memo
+from jann.compute.work import PRODUCT, Operation, dependents, operations
+from jann.core.hardware import on_cpu
 from jann.core.network import Network
 
-# A multiply-add inside a matrix product, against an elementwise operation.
-PRODUCT = 1 / 16
-_UNKNOWN_TRIPS = 100
+_MOST_IN_A_LANE = 2**16  # numbers in one array
 _READING = 48  # the work that a chunk should have for each input that it reads
 
 
@@ -20,14 +21,31 @@ class Cost(NamedTuple):
     """What one member needs."""
 
     values: int  # numbers held at once
-    work: int  # elementwise operations, about ten to a nanosecond on a CPU core
+    work: int  # as ``compute.work`` counts it
     fewest: int = 1  # members that a chunk should have, even if they outgrow the cache
     looped: bool = False  # the work is a loop of small operations, which XLA runs on one core
     total: int = 0  # the numbers held if rows are not taken in blocks, where that is more
+    products: tuple[tuple[int, int, int], ...] = ()  # rows, terms and columns; none if members must not have lanes
+    arranged: bool = False  # the objective arranges its values itself, and ``runner`` needn't put the nodes last
+    in_planes: bool = False  # it does so in full planes, which only a gradient is slow in
 
-    def sharing_inputs(self, net: Network) -> "Cost":
+    def for_network(self, net: Network) -> "Cost":
         """With chunks wide enough that reading the inputs again for each is a small part of the work."""
-        return self._replace(fewest=math.ceil(_READING * net.sizes[0] / row_work(net)))
+        fewest = math.ceil(_READING * net.sizes[0] / row_work(net))
+        return self._replace(fewest=fewest, products=self.products * (net.dtype.itemsize >= 4))
+
+    def runs_across(self, size: int, mesh: Mesh | None, gradients: bool = False) -> bool:
+        """Whether ``compute.across`` is quicker than ``vmap`` for ``size`` members."""
+        if max(self.values, self.total) > _MOST_IN_A_LANE or (self.in_planes and not gradients) or not on_cpu():
+            return False
+        # Nanoseconds, fitted to timings: for a library call, and for a weight. Steps of descent transpose only once.
+        call, weight = (200, 0.1) if gradients else (15, 0.4)
+        members, across, apart = -(-size // (mesh.size if mesh else 1)), 0.0, 0.0
+        for rows, terms, columns in self.products:
+            value = (0.4 if rows < SHORTEST else 0.25) * (1 if self.arranged else 1.3)
+            across += terms * columns * 2 * weight + rows * columns * (0.2 + terms * 0.03)
+            apart += terms * columns * weight + rows * columns * (value + terms * 0.012) + call
+        return across * max(padded(members), 2 * VECTOR) < apart * members
 
 
 def row_work(net: Network, factored: bool = False) -> float:
@@ -43,30 +61,6 @@ class Survey(NamedTuple):
     uses_key: bool  # whether it reads its second argument
 
 
-def _operations(equation: Any, trips: int = 1) -> Iterator[tuple[int, float, bool]]:
-    """The size and the work of each operation in an equation, and whether it is in a loop."""
-    size = sum(math.prod(getattr(var.aval, "shape", ())) for var in equation.outvars)
-    name, inner = equation.primitive.name, list(jaxprs_in_params(equation.params))
-    if name == "dot_general":
-        depth = math.prod(equation.invars[0].aval.shape[axis] for axis in equation.params["dimension_numbers"][0][0])
-        yield size, trips * size * (1 + depth * PRODUCT), trips > 1
-    else:
-        yield size, 0 if inner else trips * size, trips > 1
-    trips *= _UNKNOWN_TRIPS if name == "while" else equation.params.get("length", 1)
-    for jaxpr in inner:
-        for nested in jaxpr.eqns:
-            yield from _operations(nested, trips)
-
-
-def dependents(jaxpr: Jaxpr, sources: list[Var]) -> Iterator[Any]:
-    """The equations that read ``sources``, directly or not, or that have a side effect."""
-    reached = set(sources)
-    for equation in jaxpr.eqns:
-        if any(isinstance(var, Var) and var in reached for var in equation.invars) or equation.effects:
-            reached.update(equation.outvars)
-            yield equation
-
-
 def _apply(first: Any, second: Any, function: Callable[..., Any], *rest: Any) -> Any:
     return function(first, second, *rest)
 
@@ -76,9 +70,10 @@ def _survey(arguments: Arguments) -> Survey:
     first, second, *_ = children
     jaxpr = jax.make_jaxpr(arguments.bind(_apply))(*arguments.numbers).jaxpr
     split = first.num_leaves
-    operations = [pair for equation in dependents(jaxpr, jaxpr.invars[:split]) for pair in _operations(equation)]
-    sizes, work, looped = zip((1, 0, False), *operations, strict=True)
-    cost = Cost(max(sizes), int(sum(work)), looped=any(looped))
+    found = [each for equation in dependents(jaxpr, jaxpr.invars[:split]) for each in operations(equation)]
+    sizes, work, looped, products = zip(Operation(1, 0, False), *found, strict=True)
+    plain = not (any(looped) or jaxpr.effects)
+    cost = Cost(max(sizes), int(sum(work)), looped=any(looped), products=tuple(filter(None, products)) * plain)
     return Survey(cost, any(True for _ in dependents(jaxpr, jaxpr.invars[split : split + second.num_leaves])))
 
 

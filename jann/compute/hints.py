@@ -7,26 +7,39 @@ from typing import Any
 
 import jax
 
-from jann.compute.layouts import COLUMNS, IN_PLANES, NARROW, NARROW_IN_ROWS, PLANES, ROWS, VECTOR, Mirrored, Rows
+from jann.compute.layouts import (
+    COLUMNS,
+    FOR_GRADIENTS,
+    IN_PLANES,
+    NARROW,
+    NARROW_IN_ROWS,
+    PLANES,
+    PRODUCTS,
+    ROWS,
+    SHORTEST,
+    VECTOR,
+    Mirrored,
+    Rows,
+    padded,
+)
 from jann.core.forward import Layout
 from jann.core.hardware import on_cpu
 from jann.core.network import Network
 
 _TINY = 96  # the most genes of a network that runs in planes
-_SHORTEST = 3 * VECTOR  # LLVM unrolls a shorter loop, and then can't vectorise it
 # Nanoseconds on one core: for a multiply-add in a product, for moving a number, and for transposing one.
 _PRODUCT, _MOVE, _TRANSPOSE = 0.009, 0.1, 0.27
 _MARGIN = 1.05  # by which columns must look quicker, since rows are what XLA itself is tuned for
 
 
-def padded(rows: int) -> int:
-    """The number of rows, at least as many as given, that fills vector registers."""
-    return -(-rows // VECTOR) * VECTOR if rows <= VECTOR else max(_SHORTEST, -(-rows // VECTOR) * VECTOR)
-
-
 def _pass_time(length: int) -> float:
     """Nanoseconds for a number in an elementwise loop whose last axis has ``length``."""
-    return 0.15 if length >= _SHORTEST and length % VECTOR == 0 else min(0.6, 0.15 + 12 / length)
+    return 0.15 if length >= SHORTEST and length % VECTOR == 0 else min(0.6, 0.15 + 12 / length)
+
+
+def _waste(length: int) -> float:
+    """The factor by which part-filled registers slow a product whose last axis has ``length``."""
+    return -(-length // VECTOR) * VECTOR / length
 
 
 def _time(sizes: tuple[int, ...], rows: int, columns: bool) -> float:
@@ -34,10 +47,15 @@ def _time(sizes: tuple[int, ...], rows: int, columns: bool) -> float:
     total = 0.0
     for inputs, outputs in itertools.pairwise(sizes):
         length = rows if columns else outputs
-        waste = -(-length // VECTOR) * VECTOR / length
-        total += rows * outputs * (_pass_time(length) + inputs * _PRODUCT * waste)
+        total += rows * outputs * (_pass_time(length) + inputs * _PRODUCT * _waste(length))
         total += inputs * outputs * (_MOVE + _TRANSPOSE * (columns and inputs > NARROW))
     return total + rows * sizes[-1] * _pass_time(rows if columns else sizes[-1])  # for what reads the outputs
+
+
+def is_tiny(net: Network) -> bool:
+    """Whether every layer can be written out in planes."""
+    sizes = net.sizes
+    return net.genes <= _TINY and max(sizes) <= VECTOR and all(a * b <= PLANES for a, b in itertools.pairwise(sizes))
 
 
 def layout_for(
@@ -51,8 +69,7 @@ def layout_for(
         padding: The caller will fill up the rows for any layout but ``ROWS``.
     """
     inputs, first, *_ = sizes = net.sizes
-    small = max(sizes) <= VECTOR and all(a * b <= PLANES for a, b in itertools.pairwise(sizes))
-    if small and net.genes <= _TINY and rows >= VECTOR // 2 and not leaves:
+    if is_tiny(net) and rows >= VECTOR // 2 and not leaves:
         return IN_PLANES
     if not on_cpu():
         return COLUMNS if rows >= VECTOR else ROWS
@@ -62,9 +79,11 @@ def layout_for(
     if mirrored:  # the inputs are transposed once for all, and the first weights in both layouts or in neither
         in_columns -= inputs * first * _TRANSPOSE * (inputs > NARROW)
     else:
-        in_columns += rows * inputs * _TRANSPOSE / members
+        in_columns += rows * inputs * (_TRANSPOSE if members == 1 else _MOVE / members)
         if members > 1 and inputs > NARROW_IN_ROWS:  # see ``layouts.copies_inputs``
             in_rows += min(_MOVE * rows * inputs, _TRANSPOSE * first * (inputs + rows))
+            if rows >= first:  # the members' first layers are one product, which fills the registers
+                in_rows -= rows * inputs * first * _PRODUCT * (_waste(first) - _waste(first * members))
     products = rows * sum(a * b for a, b in itertools.pairwise(sizes)) * _PRODUCT  # the same in both
     return COLUMNS if (in_columns - products) * _MARGIN < in_rows - products else ROWS
 
@@ -76,13 +95,24 @@ class Hint(Layout):
     Attributes:
         members: How many run side by side.
         mirror: The ``centre``, ``changes`` and ``sign`` of a :class:`Mirrored` member.
+        across: Whether they run under ``compute.across``.
+        gradients: Whether a gradient is taken.
     """
 
     members: int = 1
     mirror: tuple[Any, ...] = ()
+    across: bool = False
+    gradients: bool = False
 
     def suited(self, net: Network, x: jax.Array) -> Layout:
-        return self.on(layout_for(net, math.prod(x.shape[:-1]), self.members, mirrored=bool(self.mirror), leaves=True))
+        return self.on(self.base(net, math.prod(x.shape[:-1]), leaves=True))
+
+    def base(self, net: Network, rows: int, **options: bool) -> Rows:
+        """How values are to be arranged; the options are those of :func:`layout_for`."""
+        if self.across or (self.gradients and not on_cpu()):
+            return PRODUCTS
+        layout = layout_for(net, rows, self.members, mirrored=bool(self.mirror), **options)
+        return FOR_GRADIENTS[layout] if self.gradients else layout
 
     def on(self, base: Rows) -> Layout:
         """The layout for this member, given how values are to be arranged."""

@@ -6,10 +6,7 @@ from typing import Any
 import jax
 from jax.extend.core import Var
 
-from jann.compute.cost import dependents
-
-# These cost nothing when XLA fuses them into their consumers, and much if they are stored.
-_VIEWS = frozenset({"broadcast_in_dim", "iota", "reshape", "slice", "squeeze"})
+from jann.compute.work import VIEWS, dependents
 
 
 def hoisted_map(function: Callable[[jax.Array], Any], items: jax.Array) -> Any:
@@ -22,10 +19,10 @@ def hoisted_map(function: Callable[[jax.Array], Any], items: jax.Array) -> Any:
     jaxpr = closed.jaxpr
     varying = {id(equation) for equation in dependents(jaxpr, list(jaxpr.invars))}
     before = [equation for equation in jaxpr.eqns if id(equation) not in varying]
-    inside = [equation for equation in jaxpr.eqns if id(equation) in varying or equation.primitive.name in _VIEWS]
+    inside = [equation for equation in jaxpr.eqns if id(equation) in varying or equation.primitive.name in VIEWS]
     read = {var for equation in inside for var in equation.invars if isinstance(var, Var)}
     read.update(var for var in jaxpr.outvars if isinstance(var, Var))
-    kept = [var for eqn in before if eqn.primitive.name not in _VIEWS for var in eqn.outvars if var in read]
+    kept = [var for eqn in before if eqn.primitive.name not in VIEWS for var in eqn.outvars if var in read]
 
     values = jax.core.eval_jaxpr(jaxpr.replace(eqns=before, outvars=kept), closed.consts, items[0])
     body = jaxpr.replace(eqns=inside, invars=[*kept, *jaxpr.invars])

@@ -11,26 +11,28 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from jann.compute import quick
+from jann.compute import fused, quick
 from jann.core.activations import Activation
 from jann.core.forward import Layout
-from jann.core.hardware import on_cpu, product
+from jann.core.hardware import on_cpu, product, stored
 from jann.core.network import Network
 
 PLANES = 64  # a layer with at most this many weights can be written out one weight at a time
 NARROW, NARROW_IN_ROWS = 8, 4  # a layer with at most this many inputs is written out one input at a time
+_FUSED = 256  # up to this many weights, a deeper layer in columns is one loop and no library call
 SHARED = 4096  # from this many weights, a deeper low-rank layer shares the centre's product
 VECTOR = 16  # numbers in the widest vector register
+SHORTEST = 3 * VECTOR  # LLVM unrolls a shorter loop, and then can't vectorise it
+
+
+def padded(length: int) -> int:
+    """The length, at least as long as given, that fills vector registers."""
+    return -(-length // VECTOR) * VECTOR if length <= VECTOR else max(SHORTEST, -(-length // VECTOR) * VECTOR)
 
 
 def nodes_first(values: Any) -> jax.Array:
     """Values as one array, whether or not they came as a list of planes."""
     return jnp.stack(values) if isinstance(values, list) else values
-
-
-def stored(values: Any) -> Any:
-    """Values that XLA must compute once, in a loop of their own, and not inside each loop that reads them."""
-    return jax.lax.optimization_barrier(values) if on_cpu() else values
 
 
 def transposed(values: jax.Array, source: int = -1, to: int = 0) -> jax.Array:
@@ -39,19 +41,26 @@ def transposed(values: jax.Array, source: int = -1, to: int = 0) -> jax.Array:
     return stored(values.ravel()).reshape(values.shape) if on_cpu() else values
 
 
-def _reducible(values: jax.Array) -> jax.Array:
-    """Many rows side by side must be stored for a sum over nodes to vectorise. A single one is best left to XLA."""
-    return stored(values) if values.shape[-1] > 1 else values
+def _over_nodes(values: jax.Array, fused_way: Any, plain_way: Any) -> jax.Array:
+    """Reduce the first axis. Rows side by side must be stored for that to vectorise; XLA does best with one."""
+    if on_cpu() and values.shape[-1] >= VECTOR:
+        return stored(fused_way(stored(values)))
+    return plain_way(values, 0) if values.shape[-1] == 1 else stored(plain_way(stored(values), 0))
 
 
 def node_sum(values: Any) -> jax.Array:
     """The sum over the first axis, or over planes."""
-    return functools.reduce(jnp.add, values) if isinstance(values, list) else _reducible(values).sum(0)
+    return functools.reduce(jnp.add, values) if isinstance(values, list) else _over_nodes(values, fused.total, jnp.sum)
 
 
 def node_max(values: Any) -> jax.Array:
-    """The maximum over the first axis, or over planes."""
-    return functools.reduce(jnp.maximum, values) if isinstance(values, list) else _reducible(_reducible(values).max(0))
+    """The maximum over the first axis, or over planes, with no gradient."""
+    values = jax.lax.stop_gradient(values)
+    return (
+        functools.reduce(jnp.maximum, values)
+        if isinstance(values, list)
+        else _over_nodes(values, fused.largest, jnp.max)
+    )
 
 
 def _layer_inputs(index: int, values: Any) -> Any:
@@ -67,21 +76,31 @@ def copies_inputs(rows: int, nodes: int) -> bool:
     return on_cpu() and rows < nodes and (rows > 1 or (nodes > 2 and jax.__version_info__ >= (0, 12)))
 
 
+def _copied(net: Network, x: jax.Array) -> jax.Array:
+    """The inputs, as a choice that depends on the member if :func:`copies_inputs` says so."""
+    inputs, nodes = net[0].weights.shape
+    return jnp.where(net[1].biases[0] > 0, x, x) if copies_inputs(x.size // inputs, nodes) else x
+
+
 class Rows(Layout):
     """Nodes on the last axis, as in the plain layout, with narrow layers unrolled."""
 
     def affine(self, net: Network, index: int, values: Any) -> Any:
         weights, biases = net[index - 1].weights, self.along(net[index].biases, values)
-        if on_cpu() and len(weights) <= NARROW_IN_ROWS:
-            values, weights, biases = stored((values, weights, biases))
+        terms = len(weights)
+        if not on_cpu() or terms > fused.TERMS * (2 if values.size <= terms * NARROW else 1):
+            return self.dot(weights, _copied(net, values) if index == 1 else values) + stored(biases)
+        values, weights, biases = stored((values, weights, biases))
+        if terms <= NARROW_IN_ROWS:
             return sum((values[..., i, None] * self.along(row, values) for i, row in enumerate(weights)), biases)
-        if index == 1 and copies_inputs(values.size // len(weights), weights.shape[1]):
-            # A choice that depends on the member makes the copies.
-            values = jnp.where(net[1].biases[0] > 0, values, values)
-        return self.dot(weights, values) + stored(biases)
+        weights = weights.reshape(terms, *(1,) * (values.ndim - 1), -1)
+        return fused.total(jnp.moveaxis(values, -1, 0)[..., None] * weights) + biases
 
     def dot(self, weights: jax.Array, values: Any) -> jax.Array:
         """The product of values with a matrix."""
+        if on_cpu() and weights.shape[1] == 1 and values.size <= VECTOR * len(weights):
+            # Under vmap, this way round needs no transposed copy of all members' weights.
+            return product(weights[:, 0], jnp.moveaxis(values, -1, 0))[..., None]
         return product(values, weights)
 
     def along(self, per_node: jax.Array, values: Any) -> jax.Array:
@@ -100,6 +119,9 @@ class Columns(Rows):
 
     def affine(self, net: Network, index: int, values: Any) -> Any:
         weights, biases = net[index - 1].weights, self.along(stored(net[index].biases), values)
+        if on_cpu() and index > 1 and len(weights) > NARROW and weights.size <= _FUSED:
+            values, weights = stored((nodes_first(values), weights))
+            return fused.total(weights.reshape(*weights.shape, *(1,) * (values.ndim - 1)) * values[:, None]) + biases
         if not (on_cpu() and len(weights) <= NARROW):
             # A product can read the inputs as they came, so those are never stored transposed.
             return self.dot(weights, stored(nodes_first(values)) if index > 1 else nodes_first(values)) + biases
@@ -115,7 +137,7 @@ class Columns(Rows):
     def activate(self, activation: Activation, sums: Any) -> Any:
         if activation.function is jax.nn.softmax:
             sums = stored(nodes_first(sums))
-            grown = stored(jnp.exp(sums - jax.lax.stop_gradient(node_max(sums))[None]))
+            grown = stored(jnp.exp(sums - node_max(sums)[None]))
             return grown / stored(node_sum(grown))[None]
         if not activation.elementwise:
             return self.enter(activation.function(self.leave(sums)))
@@ -144,6 +166,20 @@ class Planes(Columns):
         return sum((values[i][None] * weights[i] for i in range(inputs)), biases)
 
 
+class Products(Rows):
+    """No layer is unrolled: for members that each have a lane, since ``compute.across`` unrolls for itself."""
+
+    affine = Layout.affine
+
+
+class RowsForGradients(Rows):
+    """No layer is unrolled, since an unrolled layer's gradient is a slow sum for each of its inputs."""
+
+    def affine(self, net: Network, index: int, values: Any) -> Any:
+        weights, biases = net[index - 1].weights, self.along(net[index].biases, values)
+        return self.dot(weights, _copied(net, values) if index == 1 else values) + biases
+
+
 @jax.custom_vjp
 def _small_product(weights: jax.Array, values: jax.Array) -> jax.Array:
     return values @ weights
@@ -155,14 +191,15 @@ _small_product.defvjp(
 )
 
 
-class RowsForGradients(Rows):
-    """Plain products, since an unrolled layer's gradient is a slow sum for each of its inputs."""
+class RowsForTables(RowsForGradients):
+    """Before JAX 0.12, XLA's own way to transpose a small batch on the way back costs half the step.
 
-    def affine(self, net: Network, index: int, values: Any) -> Any:
-        weights, biases = net[index - 1].weights, self.along(net[index].biases, values)
-        # Before JAX 0.12, XLA's own way to transpose a small batch on the way back costs half the step.
+    This way has no forward derivative, so a user's function doesn't get it.
+    """
+
+    def dot(self, weights: jax.Array, values: Any) -> jax.Array:
         small = on_cpu() and jax.__version_info__ < (0, 12) and values.size <= SHARED * 4
-        return (_small_product(weights, values) if small else product(values, weights)) + biases
+        return _small_product(weights, values) if small else product(values, weights)
 
 
 class ColumnsForGradients(Columns):
@@ -172,7 +209,7 @@ class ColumnsForGradients(Columns):
         return product(net[index - 1].weights.T, values) + self.along(net[index].biases, values)
 
 
-ROWS, COLUMNS, IN_PLANES = Rows(), Columns(), Planes()
+ROWS, COLUMNS, IN_PLANES, PRODUCTS = Rows(), Columns(), Planes(), Products()
 FOR_GRADIENTS = {ROWS: RowsForGradients(), COLUMNS: ColumnsForGradients(), IN_PLANES: IN_PLANES}
 
 

@@ -1,6 +1,7 @@
 """Populations that are built one chunk at a time."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jann.compute.across import in_lanes, vmap_last
 from jann.compute.hints import Hint, hinted
 from jann.compute.node import Node
 from jann.core.network import Layer, Network
@@ -23,12 +25,14 @@ class Chunk(NamedTuple):
         index: Their places in the population.
         centre: If they are mirrored pairs, the network that they are changes of.
         changes: Then, for each weight matrix, each pair's change: see ``layouts.Mirrored``.
+        across: Whether each member is to have a lane: see ``compute.across``.
     """
 
     nets: Network
     index: jax.Array  # type: ignore[assignment]
     centre: Network | None = None
     changes: Any = None
+    across: bool = False
 
     @classmethod
     def mirrored(cls, centre: Network, changes: list[tuple[Any, jax.Array]], first: Any) -> "Chunk":
@@ -49,16 +53,25 @@ class Chunk(NamedTuple):
         nets = dataclasses.replace(centre, layers=tuple(layers))
         return cls(nets, first + jnp.arange(2 * len(biases[0])), centre, weights)
 
+    def hint(self, changes: Any = None, sign: Any = None) -> Hint:
+        """How a member is to be run."""
+        mirror = () if self.centre is None or self.across else (self.centre, changes, sign)
+        return Hint(len(self.index), mirror, self.across)
+
     def map(self, function: Callable[[Network], jax.Array]) -> jax.Array:
         """``vmap`` a function of one member over the chunk; ``runner`` takes the fast way inside it."""
-        centre, size = self.centre, len(self.index)
+        centre = self.centre
+
+        def member(net: Network, *mirror: Any) -> jax.Array:
+            return function(hinted(net, self.hint(*mirror)))
+
+        if self.across:
+            return in_lanes(functools.partial(vmap_last, member), self.nets)
         if centre is None:
-            return jax.vmap(lambda net: function(hinted(net, Hint(size))))(self.nets)
+            return jax.vmap(member)(self.nets)
 
         def pair(nets: Network, changes: Any) -> jax.Array:
-            return jax.vmap(lambda net, sign: function(hinted(net, Hint(size, (centre, changes, sign)))))(
-                nets, _SIGNS.astype(centre.dtype)
-            )
+            return jax.vmap(member, (0, None, 0))(nets, changes, _SIGNS.astype(centre.dtype))
 
         results = jax.vmap(pair)(
             jax.tree.map(lambda leaf: leaf.reshape(-1, 2, *leaf.shape[1:]), self.nets), self.changes

@@ -9,8 +9,11 @@ from typing import Any
 
 import jax
 import numpy as np
+from jax.extend.core import Jaxpr
 
 from jann.compute.captures import ATOMS, Print, arrays_of, fingerprint
+from jann.compute.work import work_of
+from jann.core.hardware import on_cpu
 from jann.core.randomness import under_trace
 
 _CPU_OPTIONS: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}  # or half of an AVX-512 register goes unused
@@ -22,6 +25,7 @@ if jax.__version_info__ <= (0, 12, 2):  # an experimental option may be gone in 
     _GPU_OPTIONS["xla_gpu_experimental_enable_fusion_autotuner"] = False
 _OPTIONS = {"cpu": _CPU_OPTIONS, "gpu": _GPU_OPTIONS}
 _KEPT = 128
+_BRIEF = 2_000_000_000  # the work of about 0.2 s
 
 
 class _Recent(dict[Hashable, Any]):
@@ -40,9 +44,10 @@ class _Recent(dict[Hashable, Any]):
 _side_effects = _Recent()
 
 
-def _prints_of(objects: Sequence[Any]) -> tuple[Print | None, ...]:
-    """The objects' fingerprints, as they were before any changes that tracing made."""
-    return tuple([_side_effects.get(found, found) for found in map(fingerprint, objects)])
+def print_of(value: Any) -> Print | None:
+    """An object's fingerprint, as it was before any changes that tracing made."""
+    found = fingerprint(value)
+    return _side_effects.get(found, found) if _side_effects else found
 
 
 # JAX keeps its own traces of the functions given to jit, scan or cond, with the values that they captured then.
@@ -121,8 +126,8 @@ class Memo:
         self._make = make
         self._known = _Recent()
 
-    def __call__(self, arguments: Arguments) -> Any:
-        before = _prints_of(arguments.objects)
+    def __call__(self, arguments: Arguments, prints: Callable[[Any], Print | None] = print_of) -> Any:
+        before = tuple(map(prints, arguments.objects))
         key = arguments.shape(), before
         found = self._known.get(key)
         if found is None:
@@ -137,6 +142,26 @@ class Memo:
             if None not in before:
                 self._known[key] = found
         return found
+
+
+def _runs_inline(jaxpr: Jaxpr) -> bool:
+    """Whether a program is brief enough to keep Ctrl-C waiting, and loses nothing by running in the calling thread."""
+    # JAX's compilation cache on disk would not take it.
+    free = on_cpu() and jax.device_count() == 1 and not jax.config.jax_compilation_cache_dir
+    return free and work_of(jaxpr) <= _BRIEF
+
+
+def _in_calling_thread(results: list[jax.Array]) -> list[jax.Array]:
+    """The same results, from a program that XLA won't hand to another thread, which takes longer than small work.
+
+    XLA treats any program with a Python callback so. This one is never chosen, and the compiler removes it.
+    """
+    for index, result in enumerate(results):
+        kind = jax.typeof(result)
+        if jax.dtypes.issubdtype(kind.dtype, np.number) and not kind.weak_type:
+            same = jax.lax.select(False, jax.pure_callback(int, jax.ShapeDtypeStruct(kind.shape, kind.dtype)), result)
+            return [*results[:index], same, *results[index + 1 :]]
+    return results
 
 
 class Program:
@@ -160,18 +185,21 @@ class Program:
     def _trace(self, arguments: Arguments) -> Callable[..., Any]:
         closed, outputs = jax.make_jaxpr(arguments.bind(self.function), return_shape=True)(*arguments.numbers)
         jaxpr, tree = closed.jaxpr, jax.tree.structure(outputs)
+        inline = _runs_inline(jaxpr)
         # Copies, because a device array may share its memory with a NumPy array that is changed later.
         captured = jax.device_put([np.array(c) if isinstance(c, np.ndarray) else c for c in closed.consts])
 
         def run(captured: list[Any], *numbers: Any) -> Any:
-            return jax.tree.unflatten(tree, jax.core.eval_jaxpr(jaxpr, captured, *numbers))
+            results = jax.core.eval_jaxpr(jaxpr, captured, *numbers)
+            return jax.tree.unflatten(tree, _in_calling_thread(results) if inline else results)
 
         run.__name__ = self.function.__name__
         compiled = jax.jit(run, compiler_options=_OPTIONS.get(jax.default_backend()))
         if arguments.objects:
             code = compiled.trace(captured, *arguments.numbers).jaxpr
             text = compiled.lower(captured, *arguments.numbers).as_text()
-            if "callback" not in text and not code.effects:  # the text does not say which Python function is called
+            # The text does not say which Python function a user's callback calls.
+            if text.count("callback") <= inline and not code.effects:
                 key = hashlib.sha256(text.encode()).digest(), arguments.shape(), tree, str(code.in_avals)
                 compiled = self._by_code[key] = self._by_code.get(key, compiled)
         return functools.partial(compiled, captured)

@@ -15,6 +15,7 @@ from jax.sharding import Mesh, PartitionSpec
 from jann.compute.cost import Cost
 from jann.compute.devices import AXIS
 from jann.compute.hoist import hoisted_map
+from jann.compute.layouts import SHORTEST, VECTOR
 from jann.core.hardware import on_cpu
 
 CACHE = 2**17  # numbers in a chunk's widest array, for a CPU core's cache
@@ -34,6 +35,12 @@ class Plan(NamedTuple):
     chunk: int
     shares: int
     mesh: Mesh | None
+    across: bool = False  # each member has a lane: see ``compute.across``
+
+    @classmethod
+    def whole(cls, size: int) -> "Plan":
+        """All members at once."""
+        return cls(size, size, 1, None)
 
     @property
     def share(self) -> int:
@@ -61,27 +68,26 @@ def even_part(total: int, most: int) -> int:
     return -(-total // -(-total // max(most, 1)))
 
 
-def plan(size: int, cost: Cost, mesh: Mesh | None, *, threads: bool = True, whole: bool = False) -> Plan:
-    """Split ``size`` members that each have ``cost``, unless they must stay ``whole``."""
-    if whole:
-        return Plan(size, size, 1, None)
-    shares = 1
-    if mesh is None and not cost.looped and size * max(cost.values, cost.total) <= WHOLE:
-        return Plan(size, size, 1, None)
+def plan(size: int, cost: Cost, mesh: Mesh | None, *, threads: bool = True, across: bool = False) -> Plan:
+    """Split ``size`` members that each have ``cost``, and that run ``across`` or not."""
+    if mesh is None and not (cost.looped or across) and size * max(cost.values, cost.total) <= WHOLE:
+        return Plan.whole(size)
+    shares, parts = 1, -(-size // SHORTEST) if across else size
     if mesh is not None:
         shares = mesh.size
     elif threads and on_cpu():
-        shares = max(
-            1, min(cores(), size, size * cost.work // (_WORTH_A_THREAD_IN_LOOPS if cost.looped else _WORTH_A_THREAD))
-        )
+        worth = _WORTH_A_THREAD_IN_LOOPS if cost.looped else _WORTH_A_THREAD
+        shares = max(1, min(cores(), parts, size * cost.work // worth))
         if shares == cores() > 1:
-            shares = min(size, shares * min(-(-size * cost.work // (shares * _LONG_CALL)), _MOST_TURNS))
-    if on_cpu():
+            shares = min(parts, shares * min(-(-size * cost.work // (shares * _LONG_CALL)), _MOST_TURNS))
+    if across:
+        most = max(CACHE // 4 // cost.values // VECTOR, 4) * VECTOR
+    elif on_cpu():
         cache = CACHE if shares > 1 or cost.looped else 2 * CACHE * cores()
         most = max(cache // cost.values, min(cost.fewest, MEMORY // cost.values))
     else:
         most = _room() // cost.values
-    return Plan(size, even_part(-(-size // shares), most), shares, mesh)
+    return Plan(size, even_part(-(-size // shares), most), shares, mesh, across)
 
 
 def one_share(function: Callable[[Any, int], Any], plan: Plan, share: Any) -> Any:

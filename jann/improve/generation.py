@@ -75,7 +75,9 @@ class Asked(Members):
         return Chunk.mirrored(setup.network(strategy.mean(self.state)), changes, 2 * first)
 
 
-def _scorer(setup: Setup, carry: Carry, step: jax.Array) -> Callable[[Any, int], tuple[jax.Array, jax.Array | None]]:
+def _scorer(
+    plan: Plan, setup: Setup, carry: Carry, step: jax.Array
+) -> Callable[[Any, int], tuple[jax.Array, jax.Array | None]]:
     """The function that gives a chunk's losses, and its genomes if they inherit what they learn."""
     objective, members, round_ = setup.objective, Asked(setup, carry.state), Round(setup.seed, step, carry.memory)
     draw = objective.draw(round_, members)
@@ -84,7 +86,7 @@ def _scorer(setup: Setup, carry: Carry, step: jax.Array) -> Callable[[Any, int],
         chunk = members.take_pairs(start, count) if setup.paired else members.take(start, count)
         if setup.refine is not None:
             chunk = Chunk(jax.vmap(lambda net: setup.refined(round_, carry.state.genes, net))(chunk.nets), chunk.index)
-        scores = objective.scores(chunk, draw).reshape(count, -1)
+        scores = objective.scores(chunk._replace(across=plan.across), draw).reshape(count, -1)
         learned = genome.reader(chunk.nets) if setup.refine and setup.refine.inherit else None
         return -scores if objective.maximize else scores, learned
 
@@ -117,7 +119,7 @@ def advance(plan: Plan, setup: Setup, carry: Carry, first: jax.Array, until: jax
 
     def generation(loop: Any) -> Any:
         carry, step, rows = loop
-        carry, row = learn(setup, carry, step, *spread.everywhere(_scorer(setup, carry, step), plan), None)
+        carry, row = learn(setup, carry, step, *spread.everywhere(_scorer(plan, setup, carry, step), plan), None)
         return carry, step + 1, rows.at[step - first].set(row)
 
     return jax.lax.while_loop(
@@ -128,7 +130,7 @@ def advance(plan: Plan, setup: Setup, carry: Carry, first: jax.Array, until: jax
 @Program
 def score_share(plan: Plan, setup: Setup, carry: Carry, step: jax.Array, share: jax.Array) -> Any:
     """One thread's part of a generation."""
-    return spread.one_share(_scorer(setup, carry, step), plan, share)
+    return spread.one_share(_scorer(plan, setup, carry, step), plan, share)
 
 
 @Program

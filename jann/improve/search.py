@@ -11,6 +11,7 @@ from jann.compute.cost import row_work
 from jann.compute.launcher import Launcher
 from jann.core import genome, randomness
 from jann.core.genome import template
+from jann.core.hardware import fetched
 from jann.core.network import Network
 from jann.core.randomness import Seed
 from jann.improve import descent, frozen, generation
@@ -92,12 +93,9 @@ class Search(Process):
             )
         # Threads cost a generation two more trips through Python than they cost an evaluation.
         unit = 1 + paired
-        plan = spread.plan(
-            strategy.population // unit,
-            cost._replace(values=unit * cost.values, work=unit * cost.work // 2),
-            mesh,
-            whole=objective.batched,
-        )
+        size, split = strategy.population // unit, cost._replace(values=unit * cost.values, work=unit * cost.work // 2)
+        across = not (paired and low_rank) and cost.runs_across(strategy.population, mesh)
+        plan = spread.Plan.whole(size) if objective.batched else spread.plan(size, split, mesh, across=across)
         return devices.placed(setup, mesh), plan, cost.work * strategy.population
 
     def _at(self, restarts: int) -> tuple[Setup, Any, int]:
@@ -147,7 +145,7 @@ class Search(Process):
         carry, reached, rows = launch(
             generation.advance, plan, setup, carry, *span, carry.state.best_loss.dtype.type(target)
         )
-        reached, rows, _ = jax.device_get((reached, rows, carry.state.stop))  # one wait for the device, not three
+        reached, rows, _ = fetched(reached, rows, carry.state.stop)
         return self._block(stage, carry, rows[: reached - step], target)
 
     def compile_ahead(self, stage: Stage) -> None:

@@ -1,6 +1,7 @@
 """Gradient descent as a process, for one network or for each member of a population."""
 
 import functools
+import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -9,12 +10,15 @@ import jax.numpy as jnp
 import numpy as np
 
 from jann.compute import devices, spread
+from jann.compute.across import in_lanes, vmap_last
+from jann.compute.hints import Hint, hinted
 from jann.compute.launcher import Launcher
 from jann.compute.members import rows
 from jann.compute.programs import Program
 from jann.compute.spread import Plan
 from jann.core import genome
 from jann.core.genome import template
+from jann.core.hardware import fetched
 from jann.core.network import Network
 from jann.core.randomness import Seed
 from jann.improve import descent, frozen
@@ -24,10 +28,12 @@ from jann.objectives.base import Objective, Round, digest
 from jann.objectives.supervised import Supervised
 from jann.strategies.base import choose
 
-_MOST_STEPS = 4096  # in a block
-_MOST_LOSSES = 2**20  # that a population's block records
+_USUAL_STEPS, _MOST_STEPS = 128, 4096  # that a block has room for
+_USUAL_LOSSES, _MOST_LOSSES = 2**16, 2**20  # the same, for a population; a short run pays for all the room
 _WIDE = 2**15  # genes from which XLA spreads a step over the cores better than threads do
 _BLOWN = 1e5  # the growth of the weights that, with no gain, counts as divergence
+
+Each = Callable[[Callable[[Any], Any], Any], Any]
 
 
 class Member(NamedTuple):
@@ -49,17 +55,33 @@ class Setup(NamedTuple):
     capacity: int
 
 
-def _step(setup: Setup, member: Member, draw: Any) -> tuple[Member, jax.Array]:
-    objective, net = setup.objective, member.net
-    loss, moved, state = descent.descend(
-        setup.optimizer, setup.held, lambda n: objective.loss(n, draw), net, member.optimizer
+def _step(setup: Setup, hint: Hint, each: Each, members: Member, draw: Any) -> tuple[Member, jax.Array]:
+    """One step of a network, or of as many as ``each`` maps a function over."""
+    objective = setup.objective
+
+    def descend(old: Member) -> tuple[jax.Array, Network, Any]:
+        return descent.descend(
+            setup.optimizer, setup.held, lambda n: objective.loss(hinted(n, hint), draw), old.net, old.optimizer
+        )
+
+    def kept(choice: tuple[jax.Array, Member]) -> Network:
+        return choose(choice[0], choice[1].net, choice[1].kept)
+
+    def within_limit() -> jax.Array:
+        return each(lambda old: jnp.abs(old.net[-2].weights).max() <= old.limit, members)
+
+    loss, moved, state = each(descend, members)
+    loss = loss.astype(members.kept_loss.dtype)
+    first = jnp.where(jnp.isnan(members.first_loss), loss, members.first_loss)
+    gained = loss < first
+    sound = (
+        ~members.broken
+        & jnp.isfinite(loss)
+        & jax.lax.cond(gained.all(), lambda: gained, lambda: gained | within_limit())
     )
-    loss = loss.astype(member.kept_loss.dtype)
-    first = jnp.where(jnp.isnan(member.first_loss), loss, member.first_loss)
-    sound = ~member.broken & jnp.isfinite(loss) & ((loss < first) | (jnp.abs(net[-2].weights).max() <= member.limit))
-    keep = sound if objective.noisy else sound & (loss <= member.kept_loss)
-    kept, kept_loss = choose(keep, (net, loss), (member.kept, member.kept_loss))
-    return Member(moved, state, kept, kept_loss, first, member.limit, ~sound), jnp.where(sound, loss, jnp.nan)
+    keep = sound if objective.noisy else sound & (loss <= members.kept_loss)
+    best, best_loss = each(kept, (keep, members)), jnp.where(keep, loss, members.kept_loss)
+    return Member(moved, state, best, best_loss, first, members.limit, ~sound), jnp.where(sound, loss, jnp.nan)
 
 
 def _steps(
@@ -114,31 +136,54 @@ def _begin(optimizer: Any, net: Network) -> Member:
 @Program
 def _advance_one(setup: Setup, member: Member, first: jax.Array, until: jax.Array, target: jax.Array) -> Any:
     return _steps(
-        setup, functools.partial(_step, setup), lambda m: ~m.broken & (m.kept_loss > target), member, first, until
+        setup,
+        functools.partial(_step, setup, Hint(gradients=True), operator.call),
+        lambda m: ~m.broken & (m.kept_loss > target),
+        member,
+        first,
+        until,
     )
 
 
-def _chunk_stepper(setup: Setup, members: Member, first: jax.Array, until: jax.Array) -> Callable[[Any, int], Any]:
+def _chunk_stepper(
+    plan: Plan, setup: Setup, members: Member, first: jax.Array, until: jax.Array
+) -> Callable[[Any, int], Any]:
     """Members are independent, so a chunk takes a whole block of steps while it is in the cache."""
+    hint = Hint(plan.chunk, across=plan.across, gradients=True)
+    step = functools.partial(_step, setup, hint, vmap_last if plan.across else lambda f, chunk: jax.vmap(f)(chunk))
+
+    def block(chunk: Member) -> tuple[Member, jax.Array]:
+        chunk, _, losses = _steps(setup, step, lambda _: True, chunk, first, until)
+        return chunk, losses if plan.across else losses.T
 
     def run(start: Any, count: int) -> tuple[Member, jax.Array]:
-        step = jax.vmap(functools.partial(_step, setup), (0, None))
-        chunk, _, losses = _steps(setup, step, lambda _: True, rows(members, start, count), first, until)
-        return chunk, losses.T
+        chunk = rows(members, start, count)
+        return in_lanes(block, chunk) if plan.across else block(chunk)
 
     return run
 
 
 @Program
 def _advance_all(plan: Plan, setup: Setup, members: Member, first: jax.Array, until: jax.Array) -> Any:
-    return spread.everywhere(_chunk_stepper(setup, members, first, until), plan)
+    return spread.everywhere(_chunk_stepper(plan, setup, members, first, until), plan)
 
 
 @Program
 def _advance_share(
     plan: Plan, setup: Setup, members: Member, first: jax.Array, until: jax.Array, share: jax.Array
 ) -> Any:
-    return spread.one_share(_chunk_stepper(setup, members, first, until), plan, share)
+    return spread.one_share(_chunk_stepper(plan, setup, members, first, until), plan, share)
+
+
+def _records(losses: np.ndarray) -> np.ndarray:
+    """The rows of a block, from each step's loss for each member."""
+    failed = np.isnan(losses)
+    valid, failures = (~failed, failed.sum(1)) if failed.any() else (True, np.zeros(len(losses)))  # a mask is slow
+    wide, count = losses.astype(float), losses.shape[1] - failures
+    with np.errstate(invalid="ignore", over="ignore"):
+        best, mean = losses.min(1, where=valid, initial=np.inf), wide.sum(1, where=valid) / count
+        wide -= mean[:, None]
+        return np.stack([best, mean, np.sqrt(np.square(wide, out=wide).sum(1, where=valid) / count), failures], 1)
 
 
 class Training(Process):
@@ -154,18 +199,20 @@ class Training(Process):
         self.sign = -1.0 if objective.maximize and objective.descends_score else 1.0
         self.scores_directly = objective.descends_score and start.population is None
         self._net, memory = objective.enter(self.start, held, True, seed)
-        capacity = int(np.clip(_MOST_LOSSES // (start.population or 1), 1, _MOST_STEPS))
+        capacity = int(np.clip(_USUAL_LOSSES // self.size(), _USUAL_STEPS, _MOST_STEPS))
+        capacity = max(1, min(capacity, _MOST_LOSSES // self.size()))
         self._setup = devices.placed(
             Setup(objective, optimizer, frozen.compact(held), seed, memory, capacity), launcher.mesh
         )
         if start.population or isinstance(objective, Supervised):
             # A step is some three times an evaluation, with the optimiser's state beside the weights.
             cost = objective.cost(template(start), batch=True)
+            across = cost.runs_across(self.size(), mesh := launcher.mesh, gradients=True)
             cost = cost._replace(values=cost.values + 4 * start.genes, work=3 * cost.work + 30 * start.genes)
             self.work = cost.work * self.size()
         if start.population:
             block = cost._replace(work=100 * cost.work, fewest=8, looped=True)
-            self._plan = spread.plan(start.population, block, launcher.mesh, threads=start.genes < _WIDE)
+            self._plan = spread.plan(start.population, block, mesh, threads=start.genes < _WIDE, across=across)
 
     def begin(self, restarts: int) -> Member:
         return self.launcher(_begin, self.optimizer, self._net)
@@ -175,7 +222,7 @@ class Training(Process):
         span = np.int32(step), np.int32(min(until, step + setup.capacity))
         if self.start.population is None:
             carry, reached, losses = self.launcher(_advance_one, setup, carry, *span, before.dtype.type(target))
-            reached, losses, *_ = jax.device_get((reached, losses, carry.kept_loss, carry.broken))  # in one wait
+            reached, losses, *_ = fetched(reached, losses, carry.kept_loss, carry.broken)
             losses = losses[: reached - step, None]
         else:
             if self._plan.threaded:
@@ -185,14 +232,10 @@ class Training(Process):
             else:
                 carry, losses = self.launcher(_advance_all, self._plan, setup, carry, *span)
             losses = np.asarray(losses).T[: span[1] - step]
-            losses = losses[: np.append(np.isnan(losses).all(1), True).argmax() + 1]  # up to where the last one broke
-        valid = ~np.isnan(losses)
-        with np.errstate(invalid="ignore", over="ignore"):
-            best, mean = losses.min(1, where=valid, initial=np.inf), losses.sum(1, float, where=valid) / valid.sum(1)
-            deviation = np.sqrt(((losses - mean[:, None]) ** 2).sum(1, where=valid) / valid.sum(1))
+        records = _records(losses)
+        records = records[: np.append(records[:, 3] == self.size(), True).argmax() + 1]  # to where the last one broke
         if not self.objective.noisy:
-            best = np.minimum.accumulate(np.minimum(best, before.min()))
-        records = np.stack([best, mean, deviation, (~valid).sum(1)], 1)
+            records[:, 0] = np.minimum.accumulate(np.minimum(records[:, 0], before.min()))
         return Block(
             carry, records, bool(np.asarray(carry.kept_loss).max() <= target), self.broken(carry) == self.size()
         )

@@ -9,9 +9,10 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from jann.compute.layouts import COLUMNS, node_sum, stored
+from jann.compute.layouts import COLUMNS, node_sum
 from jann.compute.node import Node
 from jann.core.forward import activation_of
+from jann.core.hardware import stored
 from jann.core.network import Network
 
 

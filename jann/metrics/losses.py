@@ -17,7 +17,7 @@ class NaturalLoss(Measure):
     def rows(self, net: Network, logits: Any, y: jax.Array) -> jax.Array:
         activation, targets = net[-1].activation, target_values(net, y)
         if activation == "softmax":
-            top = jax.lax.stop_gradient(node_max(logits))[None]
+            top = node_max(logits)[None]
             total = node_sum(per_node(lambda z, top: jnp.exp(z - top), logits, top))
             if y.ndim == 1:
                 return jnp.log(total) + (top[0] - at_class(logits, y))

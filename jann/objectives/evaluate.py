@@ -28,32 +28,36 @@ _flatten = jax.tree_util.default_registry.flatten
 _SHAPE, _KIND = operator.attrgetter("shape"), operator.attrgetter("shape", "dtype")
 
 
-def _scorer(pop: Network, objective: Objective, key: Any) -> Callable[[Any, int], jax.Array]:
+def _scorer(plan: Plan, pop: Network, objective: Objective, key: Any) -> Callable[[Any, int], jax.Array]:
     members = Stored(pop)
     draw = objective.draw(Round(randomness.seed_of(key, "evaluate")), members)
-    return lambda start, count: objective.scores(members.take(start, count), draw)
+    return lambda start, count: objective.scores(members.take(start, count)._replace(across=plan.across), draw)
 
 
 @Program
 def _score_all(plan: Plan, pop: Network, objective: Objective, key: Any) -> jax.Array:
-    scores = spread.everywhere(_scorer(pop, objective, key), plan)
+    scores = spread.everywhere(_scorer(plan, pop, objective, key), plan)
     return scores if pop.population else scores[0]
 
 
 @Program
 def _score_share(plan: Plan, pop: Network, objective: Objective, key: Any, share: jax.Array) -> jax.Array:
-    return spread.one_share(_scorer(pop, objective, key), plan, share)
+    return spread.one_share(_scorer(plan, pop, objective, key), plan, share)
 
 
-def _plan(pop: Network, objective: Objective, mesh: Mesh | None, threads: bool = True) -> Plan:
-    cost = objective.cost(template(pop), batch=False)
+def _plan(pop: Network, objective: Objective, mesh: Mesh | None, traced: bool = False) -> Plan:
+    """Inside a user's ``jit`` or ``grad``, there are no threads, and members have no lanes."""
+    size, cost = pop.population or 1, objective.cost(template(pop), batch=False)
+    if objective.batched:
+        return Plan.whole(size)
     held, (inputs, first, *_) = max(cost.values, cost.total), pop.sizes
+    across = not traced and cost.runs_across(size, mesh)
     # A chunk is a copy of its members' weights. If those far outnumber their values, copying is most of the work.
-    size, heavy = pop.population or 1, pop.genes - inputs * first > 2 * held
-    if heavy and mesh is None and not cost.looped and size * held <= 2 * spread.WHOLE:
-        return Plan(size, size, 1, None)
-    cost = cost._replace(values=max(cost.values, pop.genes // 4))
-    return spread.plan(size, cost, mesh, threads=threads, whole=objective.batched)
+    heavy = pop.genes - inputs * first > 2 * held
+    if heavy and mesh is None and not (cost.looped or across) and size * held <= 2 * spread.WHOLE:
+        return Plan.whole(size)
+    cost = cost._replace(values=max(cost.values, pop.genes // (1 if across else 4)))
+    return spread.plan(size, cost, mesh, threads=not traced, across=across)
 
 
 def score(pop: Network, objective: Objective, key: Any, launcher: Launcher) -> Any:
@@ -141,7 +145,7 @@ def _traced(pop: Network, objective: Objective, key: Key) -> jax.Array:
         raise ValueError("this objective runs outside JAX, so evaluate can't be traced: call it outside jit")
     if key is None and objective.fitted(template(pop), pop.population or 1).exact:
         key = 0
-    plan = _plan(pop, objective, None, threads=False)
+    plan = _plan(pop, objective, None, traced=True)
     return _score_all(plan, pop, objective, randomness.key_array(key, "evaluate"))
 
 

@@ -110,7 +110,7 @@ class _Function(Objective):
         return self.replace(noisy=self._survey(net, population if self.batched else None).uses_key)
 
     def cost(self, net: Network, batch: bool) -> Cost:
-        return Cost(1, 1) if self.batched else self._survey(net).cost.sharing_inputs(net)
+        return Cost(1, 1) if self.batched else self._survey(net).cost.for_network(net)
 
     def scores(self, chunk: Chunk, draw: jax.Array) -> jax.Array:
         if self.batched:

@@ -1,5 +1,6 @@
 """Scoring members on the rows of a table, in blocks that fit the cache."""
 
+import itertools
 from typing import Any, NamedTuple
 
 import jax
@@ -7,23 +8,22 @@ import jax.numpy as jnp
 
 from jann.compute import spread
 from jann.compute.cost import Cost, row_work
-from jann.compute.hints import Hint, layout_for, padded
+from jann.compute.hints import Hint, is_tiny
 from jann.compute.hoist import hoisted_map
 from jann.compute.layouts import (
-    FOR_GRADIENTS,
-    IN_PLANES,
-    ROWS,
     VECTOR,
     Columns,
     Rows,
+    RowsForGradients,
+    RowsForTables,
     copies_inputs,
     nodes_first,
-    stored,
+    padded,
     transposed,
 )
 from jann.compute.members import Chunk, rows
 from jann.core.forward import forward
-from jann.core.hardware import on_cpu, product
+from jann.core.hardware import on_cpu, product, stored
 from jann.core.network import Network
 from jann.metrics.base import Measure, outputs_of
 from jann.metrics.custom import Metric
@@ -58,7 +58,10 @@ def cost(net: Network, size: int, measure: Measure | Metric) -> Cost:
         values = max(values, size * net.sizes[-1])
     copied = size * net.sizes[0] * copies_inputs(size, net.sizes[1])
     total = max(size * max(net.sizes[1:]), copied)
-    return Cost(values, int(size * row_work(net)) + 3 * net.genes, total=total).sharing_inputs(net)
+    work = int(size * row_work(net)) + 3 * net.genes
+    products = tuple((size, *layer) for layer in itertools.pairwise(net.sizes))
+    planes = size >= VECTOR and is_tiny(net)
+    return Cost(values, work, total=total, products=products, arranged=True, in_planes=planes).for_network(net)
 
 
 def _widened(values: Any) -> Any:
@@ -83,27 +86,13 @@ def _targets(layout: Rows, y: jax.Array) -> tuple[jax.Array, int]:
 
 def for_gradients(measure: Measure, net: Network, x: jax.Array, y: jax.Array) -> jax.Array:
     """The measure's values for each row, in the layout that suits a step of descent."""
-    layout = layout_for(net, len(x)) if on_cpu() else ROWS
-    return _row_values(measure, FOR_GRADIENTS[layout], net, x, _targets(layout, y)[0])
+    layout = (net._layout or Hint(gradients=True)).base(net, len(x))
+    layout = RowsForTables() if isinstance(layout, RowsForGradients) else layout
+    return _row_values(measure, layout, net, x, _targets(layout, y)[0])
 
 
 def _measured(measure: Measure | Metric, net: Network, logits: Any, y: jax.Array) -> jax.Array:
     return nodes_first(outputs_of(net, logits)) if isinstance(measure, Metric) else measure.rows(net, logits, y)
-
-
-def _across_members(measure: Measure | Metric, nets: Network, x: jax.Array, y: jax.Array) -> jax.Array:
-    """``_row_values`` of each member, computed with the members side by side: for small networks on few rows."""
-    members = nets.population
-    lanes = jax.tree.map(lambda leaf: transposed(leaf, 0, -1), nets)
-    like = jax.tree.map(lambda leaf: leaf[0], nets)
-
-    def one(row: jax.Array, target: jax.Array) -> jax.Array:
-        inputs = [jnp.broadcast_to(value, members) for value in row.astype(nets.dtype)]
-        logits = _widened(forward(lanes, inputs, IN_PLANES, logits=True)[-1])
-        logits = logits if isinstance(logits, list) else stored(logits)
-        return _measured(measure, like, logits, jnp.broadcast_to(target[..., None], (*target.shape, members)))
-
-    return stored(jnp.swapaxes(stored(jax.vmap(one)(x, y)), 0, -1))
 
 
 def _summed(values: jax.Array, weights: jax.Array) -> jax.Array:
@@ -118,10 +107,9 @@ def scores(measure: Measure | Metric, chunk: Chunk, batch: Batch, weighted_rows:
     """Each member's score on all of a batch."""
     nets, members, given = chunk.nets, len(chunk.index), len(batch.x)
     block = _block(nets, given, members)
-    across = on_cpu() and block < VECTOR and members >= 4 * VECTOR and nets.genes <= 32 * block and chunk.centre is None
     pads = on_cpu() and (block < given or given < 1024)  # a remainder would run one row at a time
-    layout = ROWS if across else layout_for(nets, block, members, mirrored=chunk.centre is not None, padding=pads)
-    block = padded(block) if pads and layout is not ROWS else block
+    layout = chunk.hint().base(nets, block, padding=pads)
+    block = padded(block) if pads and isinstance(layout, Columns) else block
     size, (x, y, weights) = max(given, block), batch[:3]
     if size > given:
         x, y = (jnp.concatenate([a, jnp.repeat(a[:1], size - given, 0)]) for a in (x, y))
@@ -132,10 +120,7 @@ def scores(measure: Measure | Metric, chunk: Chunk, batch: Batch, weighted_rows:
         start = jnp.minimum(first, size - block)
         inputs, counts = rows((x, weights), start, block)
         targets = stored(jax.lax.dynamic_slice_in_dim(y, start, block, axis))
-        if across:
-            values = _across_members(measure, nets, inputs, targets)
-        else:
-            values = chunk.map(lambda net: _row_values(measure, layout, net, inputs, targets))
+        values = chunk.map(lambda net: _row_values(measure, layout, net, inputs, targets))
         if isinstance(measure, Metric):
             return values
         return _summed(values, jnp.where(start + jnp.arange(block) < first, 0, counts))

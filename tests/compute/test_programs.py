@@ -126,3 +126,11 @@ def test_callbacks_with_the_same_code_around_them_are_not_confused():
         return jann.Loss(lambda net, key: jax.pure_callback(lambda: np.float32(value), result))
 
     assert [jann.evaluate(NET, objective(value)) for value in (1, 2)] == [1, 2]
+
+
+def test_a_brief_program_has_ended_when_it_returns():
+    pop, objective = jann.create(30, 30, 3, population=50, key=0), jann.Supervised(np.ones((99, 30)), np.arange(99) % 3)
+    if jax.default_backend() != "cpu":
+        pytest.skip("an accelerator always works in the background")
+    jax.block_until_ready((pop, objective))
+    assert all(jann.evaluate(pop, objective).is_ready() for _ in range(20))
