@@ -11,25 +11,26 @@ import jax.numpy as jnp
 
 from jann.core.hardware import stored
 
-TERMS = 24  # LLVM writes out a loop this long, and then vectorises the one around it
+_TERMS = 32  # LLVM writes out a loop this long, and then vectorises the one around it
 
 
 def _combined(terms: jax.Array, combine: Callable[..., jax.Array], start: float) -> jax.Array:
     def run(values: jax.Array, axis: int) -> jax.Array:
         return jax.lax.reduce(values, jnp.array(start, terms.dtype), combine, (axis,))
 
-    if len(terms) <= TERMS:
+    if len(terms) <= _TERMS:
         return run(terms, 0)
-    runs, left = divmod(len(terms), TERMS)
-    head = run(terms[left:].reshape(runs, TERMS, *terms.shape[1:]), 1)
+    runs, left = divmod(len(terms), _TERMS)
+    head = run(terms[left:].reshape(runs, _TERMS, *terms.shape[1:]), 1)
     whole = _combined(stored(head), combine, start) if runs > 1 else head[0]
     return combine(whole, run(terms[:left], 0)) if left else whole
 
 
 @jax.custom_jvp
 def total(terms: jax.Array) -> jax.Array:
-    """``terms.sum(0)``."""
-    return _combined(terms, lambda a, b: a - jnp.negative(b), 0)
+    """``terms.sum(0)``, added up in at least float32."""
+    wide = terms.astype(jnp.promote_types(terms.dtype, jnp.float32))
+    return _combined(wide, lambda a, b: a - jnp.negative(b), 0).astype(terms.dtype)
 
 
 total.defjvps(lambda change, *_: change.sum(0))

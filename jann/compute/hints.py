@@ -7,9 +7,9 @@ from typing import Any
 
 import jax
 
+from jann.compute.backward import FOR_GRADIENTS
 from jann.compute.layouts import (
     COLUMNS,
-    FOR_GRADIENTS,
     IN_PLANES,
     NARROW,
     NARROW_IN_ROWS,
@@ -66,7 +66,7 @@ def layout_for(
     Args:
         mirrored: They are :class:`Mirrored`.
         leaves: The outputs must end up with the nodes last.
-        padding: The caller will fill up the rows for any layout but ``ROWS``.
+        padding: The caller will fill up the rows if they are to lie side by side.
     """
     inputs, first, *_ = sizes = net.sizes
     if is_tiny(net) and rows >= VECTOR // 2 and not leaves:

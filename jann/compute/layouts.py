@@ -19,14 +19,15 @@ from jann.core.network import Network
 
 PLANES = 64  # a layer with at most this many weights can be written out one weight at a time
 NARROW, NARROW_IN_ROWS = 8, 4  # a layer with at most this many inputs is written out one input at a time
-_FUSED = 256  # up to this many weights, a deeper layer in columns is one loop and no library call
+# Up to here, a layer is one loop and no library call: in rows (twice that for a few rows), and deeper in columns.
+_FUSED_INPUTS, _FUSED_WEIGHTS = 24, 256
 SHARED = 4096  # from this many weights, a deeper low-rank layer shares the centre's product
 VECTOR = 16  # numbers in the widest vector register
 SHORTEST = 3 * VECTOR  # LLVM unrolls a shorter loop, and then can't vectorise it
 
 
 def padded(length: int) -> int:
-    """The length, at least as long as given, that fills vector registers."""
+    """The least length from this one on that fills vector registers."""
     return -(-length // VECTOR) * VECTOR if length <= VECTOR else max(SHORTEST, -(-length // VECTOR) * VECTOR)
 
 
@@ -56,11 +57,9 @@ def node_sum(values: Any) -> jax.Array:
 def node_max(values: Any) -> jax.Array:
     """The maximum over the first axis, or over planes, with no gradient."""
     values = jax.lax.stop_gradient(values)
-    return (
-        functools.reduce(jnp.maximum, values)
-        if isinstance(values, list)
-        else _over_nodes(values, fused.largest, jnp.max)
-    )
+    if isinstance(values, list):
+        return functools.reduce(jnp.maximum, values)
+    return _over_nodes(values, fused.largest, jnp.max)
 
 
 def _layer_inputs(index: int, values: Any) -> Any:
@@ -76,7 +75,7 @@ def copies_inputs(rows: int, nodes: int) -> bool:
     return on_cpu() and rows < nodes and (rows > 1 or (nodes > 2 and jax.__version_info__ >= (0, 12)))
 
 
-def _copied(net: Network, x: jax.Array) -> jax.Array:
+def copied(net: Network, x: jax.Array) -> jax.Array:
     """The inputs, as a choice that depends on the member if :func:`copies_inputs` says so."""
     inputs, nodes = net[0].weights.shape
     return jnp.where(net[1].biases[0] > 0, x, x) if copies_inputs(x.size // inputs, nodes) else x
@@ -88,8 +87,8 @@ class Rows(Layout):
     def affine(self, net: Network, index: int, values: Any) -> Any:
         weights, biases = net[index - 1].weights, self.along(net[index].biases, values)
         terms = len(weights)
-        if not on_cpu() or terms > fused.TERMS * (2 if values.size <= terms * NARROW else 1):
-            return self.dot(weights, _copied(net, values) if index == 1 else values) + stored(biases)
+        if not on_cpu() or terms > _FUSED_INPUTS * (2 if values.size <= terms * NARROW else 1):
+            return self.dot(weights, copied(net, values) if index == 1 else values) + stored(biases)
         values, weights, biases = stored((values, weights, biases))
         if terms <= NARROW_IN_ROWS:
             return sum((values[..., i, None] * self.along(row, values) for i, row in enumerate(weights)), biases)
@@ -119,7 +118,7 @@ class Columns(Rows):
 
     def affine(self, net: Network, index: int, values: Any) -> Any:
         weights, biases = net[index - 1].weights, self.along(stored(net[index].biases), values)
-        if on_cpu() and index > 1 and len(weights) > NARROW and weights.size <= _FUSED:
+        if on_cpu() and index > 1 and len(weights) > NARROW and weights.size <= _FUSED_WEIGHTS:
             values, weights = stored((nodes_first(values), weights))
             return fused.total(weights.reshape(*weights.shape, *(1,) * (values.ndim - 1)) * values[:, None]) + biases
         if not (on_cpu() and len(weights) <= NARROW):
@@ -167,50 +166,12 @@ class Planes(Columns):
 
 
 class Products(Rows):
-    """No layer is unrolled: for members that each have a lane, since ``compute.across`` unrolls for itself."""
+    """No layer is unrolled: for gradients on an accelerator, and for ``compute.across``, which unrolls for itself."""
 
     affine = Layout.affine
 
 
-class RowsForGradients(Rows):
-    """No layer is unrolled, since an unrolled layer's gradient is a slow sum for each of its inputs."""
-
-    def affine(self, net: Network, index: int, values: Any) -> Any:
-        weights, biases = net[index - 1].weights, self.along(net[index].biases, values)
-        return self.dot(weights, _copied(net, values) if index == 1 else values) + biases
-
-
-@jax.custom_vjp
-def _small_product(weights: jax.Array, values: jax.Array) -> jax.Array:
-    return values @ weights
-
-
-_small_product.defvjp(
-    lambda weights, values: (values @ weights, (weights, values)),
-    lambda saved, slope: (transposed(saved[1]) @ slope, slope @ saved[0].T),
-)
-
-
-class RowsForTables(RowsForGradients):
-    """Before JAX 0.12, XLA's own way to transpose a small batch on the way back costs half the step.
-
-    This way has no forward derivative, so a user's function doesn't get it.
-    """
-
-    def dot(self, weights: jax.Array, values: Any) -> jax.Array:
-        small = on_cpu() and jax.__version_info__ < (0, 12) and values.size <= SHARED * 4
-        return _small_product(weights, values) if small else product(values, weights)
-
-
-class ColumnsForGradients(Columns):
-    """The same, with the nodes first."""
-
-    def affine(self, net: Network, index: int, values: Any) -> Any:
-        return product(net[index - 1].weights.T, values) + self.along(net[index].biases, values)
-
-
 ROWS, COLUMNS, IN_PLANES, PRODUCTS = Rows(), Columns(), Planes(), Products()
-FOR_GRADIENTS = {ROWS: RowsForGradients(), COLUMNS: ColumnsForGradients(), IN_PLANES: IN_PLANES}
 
 
 @dataclasses.dataclass

@@ -21,6 +21,8 @@ if jax.__version_info__ < (0, 11):  # this pass drops optimisation barriers befo
     _CPU_OPTIONS["xla_disable_hlo_passes"] = "cse_barrier_expander"
 _GPU_OPTIONS: dict[str, Any] = {}
 if jax.__version_info__ <= (0, 12, 2):  # an experimental option may be gone in the next release
+    # The default order lets independent operations run at once, and waking a thread takes longer than they do.
+    _CPU_OPTIONS["xla_cpu_scheduler_type"] = "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED"
     # This times several forms of each fused loop while compiling, and a tiny network is one large loop.
     _GPU_OPTIONS["xla_gpu_experimental_enable_fusion_autotuner"] = False
 _OPTIONS = {"cpu": _CPU_OPTIONS, "gpu": _GPU_OPTIONS}

@@ -150,6 +150,7 @@ class Search(Process):
 
     def compile_ahead(self, stage: Stage) -> None:
         (setup, plan, _), step = self._at(stage.restarts), np.int32(0)
+        self.launcher.compile_ahead(generation.leaders, setup, stage.carry)
         if plan is not None and plan.threaded and self.refine is None:
             shares = [(np.zeros((plan.share, 1 + setup.paired), stage.carry.state.best_loss.dtype), None)] * plan.shares
             self.launcher.compile_ahead(generation.learn_from_shares, plan, setup, stage.carry, step, shares)

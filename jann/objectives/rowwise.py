@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from jann.compute import spread
+from jann.compute.backward import RowsForGradients, RowsForTables
 from jann.compute.cost import Cost, row_work
 from jann.compute.hints import Hint, is_tiny
 from jann.compute.hoist import hoisted_map
@@ -14,8 +15,6 @@ from jann.compute.layouts import (
     VECTOR,
     Columns,
     Rows,
-    RowsForGradients,
-    RowsForTables,
     copies_inputs,
     nodes_first,
     padded,
