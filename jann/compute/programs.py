@@ -147,8 +147,8 @@ class Memo:
 
 
 def _runs_inline(jaxpr: Jaxpr) -> bool:
-    """Whether a program is brief enough to keep Ctrl-C waiting, and loses nothing by running in the calling thread."""
-    # JAX's compilation cache on disk would not take it.
+    """Whether a program is so brief that Ctrl-C can wait for it, and loses nothing by running in the calling thread."""
+    # JAX's cache on disk takes no program with a callback, and several devices must all run at once.
     free = on_cpu() and jax.device_count() == 1 and not jax.config.jax_compilation_cache_dir
     return free and work_of(jaxpr) <= _BRIEF
 
@@ -161,8 +161,9 @@ def _in_calling_thread(results: list[jax.Array]) -> list[jax.Array]:
     for index, result in enumerate(results):
         kind = jax.typeof(result)
         if jax.dtypes.issubdtype(kind.dtype, np.number) and not kind.weak_type:
-            same = jax.lax.select(False, jax.pure_callback(int, jax.ShapeDtypeStruct(kind.shape, kind.dtype)), result)
-            return [*results[:index], same, *results[index + 1 :]]
+            zeros = functools.partial(np.zeros, kind.shape, kind.dtype)
+            unused = jax.pure_callback(zeros, jax.ShapeDtypeStruct(kind.shape, kind.dtype))
+            return [*results[:index], jax.lax.select(False, unused, result), *results[index + 1 :]]
     return results
 
 

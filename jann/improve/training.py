@@ -25,13 +25,18 @@ _WIDE = 2**15  # genes from which XLA spreads a step over the cores better than 
 
 def _records(losses: np.ndarray) -> np.ndarray:
     """The rows of a block, from each step's loss for each member."""
-    failed = np.isnan(losses)
-    valid, failures = (~failed, failed.sum(1)) if failed.any() else (True, np.zeros(len(losses)))  # a mask is slow
-    wide, count = losses.astype(float), losses.shape[1] - failures
+    wide = losses.astype(float, order="C")  # so that a step's sums don't depend on the block's length
+    failed = np.isnan(wide)
+    best, failures = np.fmin.reduce(wide, 1, initial=np.inf), failed.sum(1) if failed.any() else np.zeros(len(wide))
+
+    def mean(values: np.ndarray) -> np.ndarray:
+        values[failed] = 0
+        return values.sum(1) / (wide.shape[1] - failures)
+
     with np.errstate(invalid="ignore", over="ignore"):
-        best, mean = losses.min(1, where=valid, initial=np.inf), wide.sum(1, where=valid) / count
-        wide -= mean[:, None]
-        return np.stack([best, mean, np.sqrt(np.square(wide, out=wide).sum(1, where=valid) / count), failures], 1)
+        centre = mean(wide)
+        wide -= centre[:, None]
+        return np.stack([best, centre, np.sqrt(mean(np.square(wide, out=wide))), failures], 1)
 
 
 class Training(Process):

@@ -134,3 +134,8 @@ def test_a_brief_program_has_ended_when_it_returns():
         pytest.skip("an accelerator always works in the background")
     jax.block_until_ready((pop, objective))
     assert all(jann.evaluate(pop, objective).is_ready() for _ in range(20))
+
+
+def test_without_jit():
+    with jax.disable_jit():
+        assert jann.evaluate(jann.create(1, 7, 1), jann.Loss(lambda net, key: net[1].biases.sum() + 2)) == 2

@@ -1,5 +1,6 @@
 import jax
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import rankdata
@@ -26,7 +27,10 @@ def test_ranks_agree_with_scipy(losses):
     assert tied == (len(set(keys)) == 1)
 
 
-def test_a_large_population_with_ties():
-    losses = np.random.default_rng(0).integers(50, size=1001).astype(np.float32)
-    centred = jax.jit(lambda losses: Ranking.of(losses).centred("float32"))(losses)
-    np.testing.assert_allclose(centred, (rankdata(losses) - 1) / 1000 - 0.5, atol=1e-6)
+@pytest.mark.parametrize("size", [128, 1001, 2**16, 2**16 + 1])
+def test_a_large_population_with_ties(size):
+    rng = np.random.default_rng(0)
+    losses = rng.choice(np.float32([0, -0.0, 3e38, -3e38, np.nan, *rng.normal(size=size // 20)]), size)
+    ranking, keys = jax.jit(Ranking.of)(losses), np.where(np.isnan(losses), np.inf, losses)
+    np.testing.assert_array_equal(ranking.order, np.argsort(keys, kind="stable"))
+    np.testing.assert_allclose(ranking.centred("float32"), (rankdata(keys) - 1) / (size - 1) - 0.5, atol=1e-6)
