@@ -19,8 +19,8 @@ from jann.core.network import Network
 
 PLANES = 64  # a layer with at most this many weights can be written out one weight at a time
 NARROW, NARROW_IN_ROWS = 8, 4  # a layer with at most this many inputs is written out one input at a time
-# Up to here, a layer is one loop and no library call: in rows (twice that for a few rows), and deeper in columns.
-_FUSED_INPUTS, _FUSED_WEIGHTS = 24, 256
+_FUSED_INPUTS, _FUSED_ROWS = 32, 16  # up to here, a layer in rows is one loop and no library call
+_FUSED_WEIGHTS = 256  # the same, for a deeper layer in columns
 SHARED = 4096  # from this many weights, a deeper low-rank layer shares the centre's product
 VECTOR = 16  # numbers in the widest vector register
 SHORTEST = 3 * VECTOR  # LLVM unrolls a shorter loop, and then can't vectorise it
@@ -87,13 +87,13 @@ class Rows(Layout):
     def affine(self, net: Network, index: int, values: Any) -> Any:
         weights, biases = net[index - 1].weights, self.along(net[index].biases, values)
         terms = len(weights)
-        if not on_cpu() or terms > _FUSED_INPUTS * (2 if values.size <= terms * NARROW else 1):
+        if not on_cpu() or terms > (_FUSED_INPUTS if values.size <= terms * _FUSED_ROWS else NARROW_IN_ROWS):
             return self.dot(weights, copied(net, values) if index == 1 else values) + stored(biases)
         values, weights, biases = stored((values, weights, biases))
         if terms <= NARROW_IN_ROWS:
             return sum((values[..., i, None] * self.along(row, values) for i, row in enumerate(weights)), biases)
         weights = weights.reshape(terms, *(1,) * (values.ndim - 1), -1)
-        return fused.total(jnp.moveaxis(values, -1, 0)[..., None] * weights) + biases
+        return stored(fused.total(jnp.moveaxis(values, -1, 0)[..., None] * weights)) + biases
 
     def dot(self, weights: jax.Array, values: Any) -> jax.Array:
         """The product of values with a matrix."""

@@ -27,7 +27,7 @@ if jax.__version_info__ <= (0, 12, 2):  # an experimental option may be gone in 
     _GPU_OPTIONS["xla_gpu_experimental_enable_fusion_autotuner"] = False
 _OPTIONS = {"cpu": _CPU_OPTIONS, "gpu": _GPU_OPTIONS}
 _KEPT = 128
-_BRIEF = 2_000_000_000  # the work of about 0.2 s
+_BRIEF = 100_000_000  # the work of about 10 ms
 
 
 class _Recent(dict[Hashable, Any]):
@@ -147,7 +147,7 @@ class Memo:
 
 
 def _runs_inline(jaxpr: Jaxpr) -> bool:
-    """Whether a program is so brief that Ctrl-C can wait for it, and loses nothing by running in the calling thread."""
+    """Whether a program is so brief that it gains from running in the calling thread, and can."""
     # JAX's cache on disk takes no program with a callback, and several devices must all run at once.
     free = on_cpu() and jax.device_count() == 1 and not jax.config.jax_compilation_cache_dir
     return free and work_of(jaxpr) <= _BRIEF
