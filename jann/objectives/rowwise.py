@@ -119,10 +119,16 @@ def scores(measure: Measure | Metric, chunk: Chunk, batch: Batch, weighted_rows:
         start = jnp.minimum(first, size - block)
         inputs, counts = rows((x, weights), start, block)
         targets = stored(jax.lax.dynamic_slice_in_dim(y, start, block, axis))
-        values = chunk.map(lambda net: _row_values(measure, layout, net, inputs, targets))
+        counts = jnp.where(start + jnp.arange(block) < first, 0, counts)
+
+        def values(net: Network) -> jax.Array:
+            return _row_values(measure, layout, net, inputs, targets)
+
         if isinstance(measure, Metric):
-            return values
-        return _summed(values, jnp.where(start + jnp.arange(block) < first, 0, counts))
+            return chunk.map(values)
+        if chunk.across:  # so that only the sums have to leave their lanes
+            return chunk.map(lambda net: _summed(values(net), counts))
+        return _summed(chunk.map(values), counts)
 
     parts = on_block(0)[None] if block == size else hoisted_map(on_block, jnp.arange(0, size, block))
     if not isinstance(measure, Metric):
