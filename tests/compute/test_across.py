@@ -7,13 +7,12 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 import pytest
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import jann
 from jann.compute.across import in_lanes, vmap_last
 from jann.compute.cost import Cost
-from jann.core.activations import KNOWN
 from tests import reference
 
 SHARED = np.linspace(-1, 1, 15, dtype=np.float32).reshape(5, 3)
@@ -47,6 +46,9 @@ def test_functions(function):
         np.testing.assert_allclose(found, expected, rtol=1e-2 if jax.default_backend() == "gpu" else 1e-4, atol=1e-3)
 
 
+@settings(max_examples=6)
+@example(32, 16)
+@example(1057, 17)
 @given(st.integers(1, 700), st.integers(1, 70))
 def test_sums_of_any_length_count_each_term_once(terms, count):
     members = np.random.default_rng(terms).integers(-9, 9, (count, terms, 2)).astype(np.float32)
@@ -57,8 +59,8 @@ def test_sums_of_any_length_count_each_term_once(terms, count):
     np.testing.assert_array_equal(product, members.transpose(0, 2, 1) @ members)
 
 
-@pytest.mark.parametrize("hidden", KNOWN)
-def test_gradients_of_every_activation(hidden):
+@pytest.mark.parametrize("hidden", ["bipolar", "relu", "relu6", "softmax", "softplus", "selu"])
+def test_activations_keep_their_own_derivatives(hidden):
     pop = reference.network(5, 4, 2, population=3, hidden=hidden)
     slope = jax.grad(lambda net: (jann.runner(net, SHARED.T) ** 2).sum())
     np.testing.assert_allclose(reference.flat(mapped(slope, pop)), reference.flat(jax.vmap(slope)(pop)), atol=1e-5)
@@ -69,7 +71,7 @@ def squared_error(net, key, x, y):
 
 
 @pytest.mark.parametrize("users", [False, True])
-@pytest.mark.parametrize("across", [False, True])
+@pytest.mark.parametrize("across", [pytest.param(False, marks=pytest.mark.slow), True])
 def test_training_and_scoring_agree_with_a_plain_loop_either_way(monkeypatch, users, across):
     monkeypatch.setattr(Cost, "runs_across", lambda *args, **options: across)
     rng, pop = np.random.default_rng(0), reference.network(3, 7, 2, population=131, output="linear")

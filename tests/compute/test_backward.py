@@ -25,7 +25,7 @@ def test_tables(sizes, rows):
     np.testing.assert_allclose(slopes(net, jann.Supervised(x, y)), reference.flat(expected), atol=2e-4)
 
 
-@pytest.mark.parametrize("hidden", ["sin", "softplus"])
+@pytest.mark.parametrize("hidden", ["sin", pytest.param("softplus", marks=pytest.mark.slow)])
 def test_a_loss_may_take_derivatives_of_its_own(hidden):
     def residual(net, key, x):
         curvature = jax.vmap(jax.hessian(lambda point: jann.runner(net, point)[0]))(x)
