@@ -9,7 +9,7 @@ import numpy as np
 from jax.sharding import Mesh
 
 from jann.compute import devices, spread
-from jann.compute.programs import Arguments, Program, print_of
+from jann.compute.programs import Arguments, Program
 from jann.compute.spread import Plan
 
 
@@ -32,10 +32,8 @@ class Launcher:
     def _prepare(self, program: Program, args: tuple[Any, ...]) -> tuple[Any, Arguments]:
         arguments = Arguments(devices.placed(args, self.mesh))
         key = program, arguments.shape(), tuple(map(id, arguments.objects))
-        return self.remembered(key, lambda: program.resolve(self._unplaced(arguments), self._print)), arguments
-
-    def _print(self, value: Any) -> Any:
-        return self.remembered(id(value), lambda: (print_of(value), value))[0]  # kept, so its id stays its own
+        compiled, _ = self.remembered(key, lambda: (program.resolve(self._unplaced(arguments)), arguments.objects))
+        return compiled, arguments
 
     def _unplaced(self, arguments: Arguments) -> Arguments:
         """Arguments to trace with. An array's type names its mesh, and ``shard_map`` can't capture such arrays."""

@@ -46,10 +46,9 @@ class _Recent(dict[Hashable, Any]):
 _side_effects = _Recent()
 
 
-def print_of(value: Any) -> Print | None:
-    """An object's fingerprint, as it was before any changes that tracing made."""
-    found = fingerprint(value)
-    return _side_effects.get(found, found) if _side_effects else found
+def _prints_of(objects: Sequence[Any]) -> tuple[Print | None, ...]:
+    """The objects' fingerprints, as they were before any changes that tracing made."""
+    return tuple([_side_effects.get(found, found) for found in map(fingerprint, objects)])
 
 
 # JAX keeps its own traces of the functions given to jit, scan or cond, with the values that they captured then.
@@ -128,8 +127,8 @@ class Memo:
         self._make = make
         self._known = _Recent()
 
-    def __call__(self, arguments: Arguments, prints: Callable[[Any], Print | None] = print_of) -> Any:
-        before = tuple(map(prints, arguments.objects))
+    def __call__(self, arguments: Arguments) -> Any:
+        before = _prints_of(arguments.objects)
         key = arguments.shape(), before
         found = self._known.get(key)
         if found is None:
@@ -146,25 +145,22 @@ class Memo:
         return found
 
 
-def _runs_inline(jaxpr: Jaxpr) -> bool:
-    """Whether a program is so brief that it gains from running in the calling thread, and can."""
+def _inline_result(jaxpr: Jaxpr) -> int | None:
+    """Which result is to make a brief program run in the calling thread; None if it is not to, or none can."""
     # JAX's cache on disk takes no program with a callback, and several devices must all run at once.
-    free = on_cpu() and jax.device_count() == 1 and not jax.config.jax_compilation_cache_dir
-    return free and work_of(jaxpr) <= _BRIEF
+    if not on_cpu() or jax.device_count() > 1 or jax.config.jax_compilation_cache_dir or work_of(jaxpr) > _BRIEF:
+        return None
+    kinds: list[Any] = [var.aval for var in jaxpr.outvars]
+    return next((i for i, k in enumerate(kinds) if jax.dtypes.issubdtype(k.dtype, np.number) and not k.weak_type), None)
 
 
-def _in_calling_thread(results: list[jax.Array]) -> list[jax.Array]:
-    """The same results, from a program that XLA won't hand to another thread, which takes longer than small work.
+def _in_calling_thread(result: jax.Array) -> jax.Array:
+    """The same result, from a program that XLA won't hand to another thread, which takes longer than small work.
 
     XLA treats any program with a Python callback so. This one is never chosen, and the compiler removes it.
     """
-    for index, result in enumerate(results):
-        kind = jax.typeof(result)
-        if jax.dtypes.issubdtype(kind.dtype, np.number) and not kind.weak_type:
-            zeros = functools.partial(np.zeros, kind.shape, kind.dtype)
-            unused = jax.pure_callback(zeros, jax.ShapeDtypeStruct(kind.shape, kind.dtype))
-            return [*results[:index], jax.lax.select(False, unused, result), *results[index + 1 :]]
-    return results
+    zeros = functools.partial(np.zeros, result.shape, result.dtype)
+    return jax.lax.select(False, jax.pure_callback(zeros, jax.ShapeDtypeStruct(result.shape, result.dtype)), result)
 
 
 class Program:
@@ -188,13 +184,15 @@ class Program:
     def _trace(self, arguments: Arguments) -> Callable[..., Any]:
         closed, outputs = jax.make_jaxpr(arguments.bind(self.function), return_shape=True)(*arguments.numbers)
         jaxpr, tree = closed.jaxpr, jax.tree.structure(outputs)
-        inline = _runs_inline(jaxpr)
+        inline = _inline_result(jaxpr)
         # Copies, because a device array may share its memory with a NumPy array that is changed later.
         captured = jax.device_put([np.array(c) if isinstance(c, np.ndarray) else c for c in closed.consts])
 
         def run(captured: list[Any], *numbers: Any) -> Any:
             results = jax.core.eval_jaxpr(jaxpr, captured, *numbers)
-            return jax.tree.unflatten(tree, _in_calling_thread(results) if inline else results)
+            if inline is not None:
+                results[inline] = _in_calling_thread(jax.numpy.asarray(results[inline]))
+            return jax.tree.unflatten(tree, results)
 
         run.__name__ = self.function.__name__
         compiled = jax.jit(run, compiler_options=_OPTIONS.get(jax.default_backend()))
@@ -202,7 +200,7 @@ class Program:
             code = compiled.trace(captured, *arguments.numbers).jaxpr
             text = compiled.lower(captured, *arguments.numbers).as_text()
             # The text does not say which Python function a user's callback calls.
-            if text.count("callback") <= inline and not code.effects:
+            if text.count("callback") <= (inline is not None) and not code.effects:
                 key = hashlib.sha256(text.encode()).digest(), arguments.shape(), tree, str(code.in_avals)
                 compiled = self._by_code[key] = self._by_code.get(key, compiled)
         return functools.partial(compiled, captured)
