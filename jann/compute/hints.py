@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 import jax
+from jax.experimental.jet import JetTracer
 
 from jann.compute.backward import ColumnsForGradients, RowsForGradients
 from jann.compute.layouts import (
@@ -21,7 +22,7 @@ from jann.compute.layouts import (
     padded,
 )
 from jann.compute.packed import Packing
-from jann.core.forward import Layout
+from jann.core.forward import PLAIN, Layout
 from jann.core.hardware import SHORTEST, VECTOR, on_cpu
 from jann.core.network import Network
 
@@ -124,6 +125,8 @@ class Hint(Layout):
     gradients: bool = False
 
     def suited(self, net: Network, x: jax.Array) -> Layout:
+        if any(isinstance(array, JetTracer) for array in jax.tree.leaves((net, x))):
+            return PLAIN  # Taylor-mode derivatives have rules for ordinary operations alone
         return self.on(self.base(net, max(1, math.prod(x.shape[:-1])), leaves=True))
 
     def base(self, net: Network, rows: int, **options: bool) -> Rows:

@@ -17,6 +17,7 @@ from jann.core.forward import Layout
 from jann.core.hardware import SHORTEST, VECTOR, on_cpu, product, stored
 from jann.core.network import Network
 
+CHUNK = "jann's chunk"  # the name of the axis that a chunk's members are mapped over
 PLANES = 64  # a layer with at most this many weights can be written out one weight at a time
 NARROW, NARROW_IN_ROWS = 8, 4  # a layer with at most this many inputs is written out one input at a time
 _FUSED_INPUTS, _FUSED_ROWS = 32, 16  # up to here, a layer in rows is one loop and no library call
@@ -122,8 +123,8 @@ class Interleaved(Rows):
     """For many members with few first nodes, on a few rows that they share: the first weights are read as they lie.
 
     Each input is spread along a diagonal, so that one product takes a member's whole matrix as a vector. Multiplying
-    by the zeros takes less time than transposing the weights would. A weight that is not finite makes all of its
-    member's first sums NaN.
+    by the zeros takes less time than transposing the weights would. A weight that is not finite would so spoil all
+    of its member's sums, and its chunk then takes the usual way.
     """
 
     def affine(self, net: Network, index: int, values: Any) -> Any:
@@ -131,7 +132,9 @@ class Interleaved(Rows):
             return super().affine(net, index, values)
         weights, biases = net[0].weights, stored(net[1].biases)
         diagonals = stored(jnp.kron(values.T, jnp.eye(len(biases), dtype=values.dtype)))
-        return product(weights.ravel(), diagonals).reshape(len(values), -1) + biases[None]
+        sums = product(weights.ravel(), diagonals).reshape(len(values), -1) + biases[None]
+        spoiled = jax.lax.psum(jnp.isnan(sums[0, :2]).sum(), CHUNK) > 0  # any such weight reaches one of two nodes
+        return jax.lax.cond(spoiled, lambda: ROWS.affine(net, 1, values), lambda: sums)
 
 
 class Columns(Rows):

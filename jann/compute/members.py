@@ -11,6 +11,7 @@ import numpy as np
 
 from jann.compute.across import in_lanes, vmap_last
 from jann.compute.hints import Hint, hinted
+from jann.compute.layouts import CHUNK
 from jann.compute.node import Node
 from jann.core.network import Layer, Network
 
@@ -68,7 +69,7 @@ class Chunk(NamedTuple):
         if self.across:
             return in_lanes(functools.partial(vmap_last, member), self.nets)
         if centre is None:
-            return jax.vmap(member)(self.nets)
+            return jax.vmap(member, axis_name=CHUNK)(self.nets)
 
         def pair(nets: Network, changes: Any) -> jax.Array:
             return jax.vmap(member, (0, None, 0))(nets, changes, _SIGNS.astype(centre.dtype))

@@ -125,6 +125,10 @@ class Network:
                 raise ValueError(f"the {'last' if index else 'first'} layer has no {name}")
             if new.shape != old.shape and not (self.population and new.shape == old.shape[1:]):
                 raise ValueError(f"{name} of layer {index} must have shape {old.shape}, got {new.shape}")
+            if isinstance(new, np.ndarray):
+                over = new[np.isfinite(new) & (np.abs(new) > np.float64(jnp.finfo(old.dtype).max))]
+                if over.size:
+                    raise ValueError(f"{name} of layer {index} hold {over[0]:g}, which {old.dtype} can't")
             changes[name] = jnp.broadcast_to(jnp.array(new, old.dtype), old.shape)
         if activation is not _KEEP:
             changes["activation"] = name_of(activation)

@@ -43,6 +43,7 @@ def test_replace_gives_an_edited_copy():
         (2, {"weights": np.ones(3)}, "last layer has no weights"),
         (0, {"weights": np.ones((5, 4))}, r"shape \(4, 5\), got \(5, 4\)"),
         (0, {"activation": "relu"}, "no activation"),
+        (2, {"biases": [0, np.inf, -1e39]}, r"biases of layer 2 hold -1e\+39, which float32 can't"),
     ],
 )
 def test_bad_replacements(layer, change, message):

@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from jax.experimental.jet import jet
 
 import jann
 from jann.compute import spread
@@ -101,6 +102,31 @@ def test_a_broken_member_spoils_only_its_own_score():
     for metric in (None, "accuracy"):
         scores = jann.evaluate(pop, jann.Supervised(x, y, sample_weight=weights, metric=metric))
         assert np.flatnonzero(np.isnan(scores)).tolist() == [500]
+
+
+@pytest.mark.parametrize("hidden", ["htan", "heaviside"])
+def test_an_infinite_weight_saturates_only_its_own_node(hidden):
+    pop = reference.network(70, 4, 3, population=301, hidden=hidden)
+    weights = np.array(pop[0].weights)
+    weights[[5, 6, 200], [0, 33, 69], [0, 1, 3]] = np.inf, -np.inf, np.inf
+    pop = pop.replace(0, weights=weights)
+    x, y, counts = table(pop, 5)
+    scores = jann.evaluate(pop, jann.Supervised(x, y, sample_weight=counts))
+    assert np.isfinite(scores).all()
+    np.testing.assert_allclose(scores, reference.loss(pop, x, y, counts), rtol=2e-5)
+
+
+@pytest.mark.parametrize(("sizes", "population"), [((1, 3, 1), 100), ((1, 40, 40, 1), 3)])
+def test_a_users_function_may_take_taylor_series(sizes, population):
+    pop, x = reference.network(*sizes, population=population, hidden="htan", output="linear"), jnp.ones((7, 1))
+
+    def by_series(net, key):
+        return jet(lambda x: jann.runner(net, x), (x,), ((x, 0 * x),))[1][1].sum()
+
+    def by_hessian(net):
+        return len(x) * jax.hessian(lambda x: jann.runner(net, x)[0])(x[0])[0, 0]
+
+    np.testing.assert_allclose(jann.evaluate(pop, jann.Loss(by_series)), jax.vmap(by_hessian)(pop), 1e-3, 1e-4)
 
 
 @pytest.mark.parametrize("sizes", [(3, 4, 2), (40, 70, 2)])
