@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import jax
 from jax.sharding import Mesh
 
-from jann.compute.hints import pass_time
+from jann.compute.hints import STREAMED, STREAMED_FOR, pass_time
 from jann.compute.layouts import NARROW_IN_ROWS, padded
 from jann.compute.programs import Arguments, Memo
 from jann.compute.work import PRODUCT, Operation, dependents, operations
@@ -29,11 +29,14 @@ class Cost(NamedTuple):
     products: tuple[tuple[int, int, int], ...] = ()  # rows, terms and columns; none if members must not have lanes
     arranged: bool = False  # the objective arranges its values itself, and ``runner`` needn't put the nodes last
     in_planes: bool = False  # it does so in full planes, which only a gradient is slow in
+    per_thread: int = 1  # members that a thread should have, where each would read large inputs for itself
 
     def for_network(self, net: Network) -> "Cost":
         """With chunks wide enough that reading the inputs again for each is a small part of the work."""
         fewest = math.ceil(_READING * net.sizes[0] / row_work(net))
-        return self._replace(fewest=fewest, products=self.products * (net.dtype.itemsize >= 4))
+        streamed = any(terms == net.sizes[0] and rows * terms > STREAMED for rows, terms, _ in self.products[:1])
+        products = self.products * (net.dtype.itemsize >= 4)
+        return self._replace(fewest=fewest, per_thread=min(fewest, STREAMED_FOR) if streamed else 1, products=products)
 
     def runs_across(self, size: int, mesh: Mesh | None, gradients: bool = False) -> bool:
         """Whether ``compute.across`` is quicker than ``vmap`` for ``size`` members."""

@@ -26,6 +26,8 @@ from jann.core.forward import PLAIN, Layout
 from jann.core.hardware import SHORTEST, VECTOR, on_cpu
 from jann.core.network import Network
 
+STREAMED = 2**23  # inputs that outgrow a CPU's caches, and whose copy would need fresh pages in each call
+STREAMED_FOR = 24  # members that repay a pass over such inputs
 _TINY = 96  # the most genes of a network that runs in planes
 # Nanoseconds on one core: for a multiply-add in a product, for moving a number, and for transposing one.
 _PRODUCT, _MOVE, _TRANSPOSE = 0.009, 0.1, 0.27
@@ -75,6 +77,8 @@ def layout_for(
         return IN_PLANES
     if not on_cpu():
         return COLUMNS if rows >= VECTOR else ROWS
+    if leaves and not mirrored and rows * inputs > STREAMED and members < STREAMED_FOR:
+        return ROWS
     in_columns, in_rows = _time(sizes, padded(rows) if padding else rows, True), _time(sizes, rows, False)
     if leaves:
         in_columns += rows * sizes[-1] * (_TRANSPOSE + pass_time(sizes[-1]) - pass_time(rows))

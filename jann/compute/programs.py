@@ -27,6 +27,8 @@ if jax.__version_info__ <= (0, 12, 2):  # an experimental option may be gone in 
     # This times several forms of each fused loop while compiling, and a tiny network is one large loop.
     _GPU_OPTIONS["xla_gpu_experimental_enable_fusion_autotuner"] = False
 _OPTIONS = {"cpu": _CPU_OPTIONS, "gpu": _GPU_OPTIONS}
+_SKIPPED = _CPU_OPTIONS.get("xla_disable_hlo_passes", "")
+_ONE_CORE = _CPU_OPTIONS | {"xla_disable_hlo_passes": f"cpu-parallel-task-assigner,{_SKIPPED}".rstrip(",")}
 _KEPT = 128
 _BRIEF = 100_000_000  # the work of about 10 ms
 
@@ -178,10 +180,14 @@ class Program:
 
     If their fingerprints are known, nothing is traced. If not, the call is traced again, with captured
     arrays as arguments, and it is compiled only if that gives new code.
+
+    Args:
+        function: What to compile.
+        one_core: Says, from the same arguments, whether XLA must not split its loops over the CPU's cores.
     """
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self.function = function
+    def __init__(self, function: Callable[..., Any], one_core: Callable[..., bool] = lambda *_: False) -> None:
+        self.function, self._one_core = function, one_core
         self.resolve = Memo(self._trace)
         self._by_code = _Recent()
 
@@ -206,7 +212,8 @@ class Program:
             return jax.tree.unflatten(tree, results)
 
         run.__name__ = self.function.__name__
-        compiled = jax.jit(run, compiler_options=_OPTIONS.get(jax.default_backend()))
+        one_core = self._one_core(*jax.tree.unflatten(arguments.tree, arguments.leaves))
+        compiled = jax.jit(run, compiler_options=_ONE_CORE if one_core else _OPTIONS.get(jax.default_backend()))
         if arguments.objects:
             code = compiled.trace(captured, *arguments.numbers).jaxpr
             text = compiled.lower(captured, *arguments.numbers).as_text()

@@ -16,6 +16,7 @@ from jann.compute.cost import Cost
 from jann.compute.devices import AXIS
 from jann.compute.hoist import hoisted_map
 from jann.compute.layouts import padded
+from jann.compute.programs import Program
 from jann.core.hardware import SHORTEST, VECTOR, on_cpu, stored
 
 CACHE = 2**17  # numbers in a chunk's widest array, for a CPU core's cache
@@ -72,7 +73,7 @@ def plan(size: int, cost: Cost, mesh: Mesh | None, *, threads: bool = True, acro
     """Split ``size`` members that each have ``cost``, and that run ``across`` or not."""
     if mesh is None and not (cost.looped or across) and size * max(cost.values, cost.total) <= WHOLE:
         return Plan.whole(size)
-    shares, parts = 1, -(-size // SHORTEST) if across else size
+    shares, parts = 1, -(-size // SHORTEST) if across else size // cost.per_thread
     if mesh is not None:
         shares = mesh.size
     elif threads and on_cpu():
@@ -154,6 +155,14 @@ def in_background(task: Callable[[], Any], thread: int = 0) -> concurrent.future
             return task()
 
     return _pool(os.getpid(), 1 if thread else cores(), thread).submit(run)
+
+
+def share_program(function: Callable[..., Any]) -> Program:
+    """A program for :func:`on_threads`, whose first argument is the plan.
+
+    If the shares have the cores to themselves, a loop that XLA splits only waits for threads that have none.
+    """
+    return Program(function, one_core=lambda plan, *_: 2 * plan.shares > cores())
 
 
 def on_threads(compiled: Callable[..., Any], numbers: Sequence[Any], plan: Plan) -> list[Any]:

@@ -127,7 +127,7 @@ def advance(plan: Plan, setup: Setup, carry: Carry, first: jax.Array, until: jax
     )
 
 
-@Program
+@spread.share_program
 def score_share(plan: Plan, setup: Setup, carry: Carry, step: jax.Array, share: jax.Array) -> Any:
     """One thread's part of a generation."""
     return spread.one_share(_scorer(plan, setup, carry, step), plan, share)

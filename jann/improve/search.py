@@ -84,7 +84,7 @@ class Search(Process):
         cost = objective.cost(template(self._first), batch=True)
         if paired and low_rank:
             work = int(cost.work * row_work(self._first, True) / row_work(self._first))
-            cost = cost._replace(work=work, fewest=8, total=0)
+            cost = cost._replace(work=work, fewest=8, total=0, per_thread=1)
         else:
             cost = cost._replace(values=max(cost.values, self._first.genes), work=cost.work + 10 * self._first.genes)
         if self.refine is not None:

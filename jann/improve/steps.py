@@ -161,7 +161,7 @@ def advance_all(plan: Plan, setup: Setup, members: Member, first: jax.Array, unt
     return spread.everywhere(_chunk_stepper(plan, setup, members, first, until), plan)
 
 
-@Program
+@spread.share_program
 def advance_share(
     plan: Plan, setup: Setup, members: Member, first: jax.Array, until: jax.Array, share: jax.Array
 ) -> Any:

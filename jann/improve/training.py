@@ -63,7 +63,7 @@ class Training(Process):
             cost = cost._replace(values=cost.values + 4 * start.genes, work=3 * cost.work + 30 * start.genes)
             self.work = cost.work * self.size()
         if start.population:
-            block = cost._replace(work=100 * cost.work, fewest=8, looped=True)
+            block = cost._replace(work=100 * cost.work, fewest=8, looped=True, per_thread=1)
             self._plan = spread.plan(start.population, block, launcher.mesh, across=across)
 
     def begin(self, restarts: int) -> Member:

@@ -40,7 +40,7 @@ def _score_all(plan: Plan, pop: Network, objective: Objective, key: Any) -> jax.
     return scores if pop.population else scores[0]
 
 
-@Program
+@spread.share_program
 def _score_share(plan: Plan, pop: Network, objective: Objective, key: Any, share: jax.Array) -> jax.Array:
     return spread.one_share(_scorer(plan, pop, objective, key), plan, share)
 

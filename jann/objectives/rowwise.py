@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jann.compute import spread
 from jann.compute.backward import RowsForGradients, RowsForTables
 from jann.compute.cost import Cost, row_work
-from jann.compute.hints import Hint, interleaves, is_tiny
+from jann.compute.hints import STREAMED, Hint, interleaves, is_tiny
 from jann.compute.hoist import hoisted_map
 from jann.compute.layouts import (
     INTERLEAVED,
@@ -112,6 +112,8 @@ def scores(measure: Measure | Metric, chunk: Chunk, batch: Batch, weighted_rows:
     layout = chunk.hint().base(nets, block, padding=pads)
     if layout is ROWS and chunk.centre is None and interleaves(nets, block, members):
         layout = INTERLEAVED
+    if on_cpu() and isinstance(layout, Columns) and block * nets.sizes[0] > STREAMED:  # too many to transpose at once
+        block, pads = spread.even_part(given, max(_FEWEST_ROWS, STREAMED // 8 // nets.sizes[0])), True
     block = padded(block) if pads and isinstance(layout, Columns) else block
     size, (x, y, weights) = max(given, block), batch[:3]
     if size > given:

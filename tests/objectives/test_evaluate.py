@@ -37,6 +37,7 @@ def slow(*values):
         ((257, 65, 1), 33, 17, {"hidden": "gelu"}),
         slow((784, 64, 10), 257, 255, {}),
         slow((64, 32, 10), None, 70_001, {}),
+        slow((100, 8, 2), 3, 90_001, {}),
         slow((4, 5, 3), 4099, 1031, {}),
         slow((8, 8, 8, 8, 8), 513, 100, {"output": "linear"}),
         slow((1, 1000, 1), 5, 999, {"output": "htan"}),
@@ -56,7 +57,8 @@ def squared_error(net, key, x, y):
 
 
 @pytest.mark.parametrize(
-    ("sizes", "population", "shape"), [((4, 5, 3), 1001, (151,)), ((33, 9, 2), 67, (5, 201)), ((3, 20, 20), 3, ())]
+    ("sizes", "population", "shape"),
+    [((4, 5, 3), 1001, (151,)), ((33, 9, 2), 67, (5, 201)), ((3, 20, 20), 3, ()), slow((100, 8, 2), 3, (90_001,))],
 )
 def test_a_users_function(sizes, population, shape):
     pop = reference.network(*sizes, population=population)
