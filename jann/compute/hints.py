@@ -77,7 +77,7 @@ def layout_for(
         return IN_PLANES
     if not on_cpu():
         return COLUMNS if rows >= VECTOR else ROWS
-    if leaves and not mirrored and rows * inputs > STREAMED and members < STREAMED_FOR:
+    if leaves and rows * inputs > STREAMED and members < STREAMED_FOR:
         return ROWS
     in_columns, in_rows = _time(sizes, padded(rows) if padding else rows, True), _time(sizes, rows, False)
     if leaves:
