@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.extend.core import Jaxpr, Var
 
 from jann.compute import fused
-from jann.compute.layouts import filled, padded, transposed
+from jann.compute.layouts import padded, transposed
 from jann.compute.retrace import CALLS, ELEMENTWISE, retraced
 from jann.compute.work import VIEWS
 from jann.core.hardware import stored
@@ -101,8 +102,9 @@ def vmap_last(function: Callable[[Any], Any], members: Any) -> Any:
 def in_lanes(function: Callable[[Any], Any], members: Any) -> Any:
     """Give ``function`` the members on the last axis, with copies to fill the registers, and undo that after it."""
     count = len(jax.tree.leaves(members)[0])
+    lanes = np.minimum(np.arange(padded(count)), count - 1)  # a gather, since concatenating is slow before JAX 0.12
 
     def last(leaf: jax.Array) -> jax.Array:
-        return transposed(leaf if padded(count) == count else stored(filled(leaf, padded(count))), 0, -1)
+        return transposed(leaf if len(lanes) == count else stored(leaf.at[lanes].get(mode="promise_in_bounds")), 0, -1)
 
     return jax.tree.map(lambda leaf: jnp.moveaxis(leaf[..., :count], -1, 0), function(jax.tree.map(last, members)))
