@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from jann.compute.launcher import Launcher
 from jann.core import checks, genome
 from jann.core.genome import template
 from jann.core.network import Network, require_network
@@ -63,7 +64,7 @@ class Evolution:
             self._search = Search(start, objective, strategy, None, held, *rest)
             return self._search
 
-        self._run = Run(make, net, key, None, checkpoint)
+        self._run = Run(make, net, key, Launcher(), checkpoint)
         self._run.save()
         self._asked: Network | None = None
         self._watching = noisy is None

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from jann.compute.devices import Devices, mesh_of
+from jann.compute.launcher import Launcher
 from jann.core import checks
 from jann.core.genome import template
 from jann.core.network import Network, require_network
@@ -108,12 +109,13 @@ def evolve(
             raise ValueError("refine needs gradients, and a Tournament or an objective outside JAX has none")
         objective.check_gradient(template(net))
         steps = steps.replace(optimizer=steps.optimizer or default_optimizer(net, bool(objective.noisy)))
-    prepare_judging(net, validation or objective)
+    launcher = Launcher(mesh_of(devices))
+    prepare_judging(net, validation or objective, launcher)
     run = Run(
         lambda start, *rest: Search(start, objective, strategy, steps, held, *rest),
         net,
         key,
-        mesh_of(devices),
+        launcher,
         checkpoint,
         validation,
     )

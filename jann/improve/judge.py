@@ -23,15 +23,20 @@ class Estimate(NamedTuple):
     rank: np.ndarray  # the mean with a failed draw as bad as the worst of all; infinite if all failed
 
 
+def _alone(launcher: Launcher) -> Launcher:
+    """A launcher on one device."""
+    return launcher if launcher.mesh is None else Launcher()
+
+
 def _one_by_one(objective: Objective) -> bool:
     """Whether networks are judged singly, so that one compiled shape serves any number of them."""
     return objective.compiled and not (objective.relative or objective.batched)
 
 
-def prepare_judging(net: Network, objective: Objective) -> None:
+def prepare_judging(net: Network, objective: Objective, launcher: Launcher) -> None:
     """Compile the judge's code on another core, while a run sets itself up."""
-    if _one_by_one(objective) and not (net.population or randomness.under_trace()):
-        compile_ahead(net, objective.for_judging(), np.zeros(2, np.uint32), Launcher())
+    if _one_by_one(objective) and not ((net.population and launcher.mesh) or randomness.under_trace()):
+        compile_ahead(net, objective.for_judging(), np.zeros(2, np.uint32), _alone(launcher))
 
 
 class Judge:
@@ -47,7 +52,7 @@ class Judge:
     def __init__(self, objective: Objective, seed: Seed, launcher: Launcher, size: int) -> None:
         self.objective, self.seed, self.size = objective.for_judging(), seed, size
         self.sign = -1.0 if objective.maximize else 1.0
-        self._shared, self._alone = launcher, Launcher()
+        self._shared, self._alone = launcher, _alone(launcher)
 
     def draws(self, thorough: bool) -> int:
         """How many evaluations a final score takes, or a look during the run."""

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import jax
 import numpy as np
-from jax.sharding import Mesh
 
 from jann.compute import devices
 from jann.compute.launcher import Launcher
@@ -48,7 +47,7 @@ class Run:
         make: Builds the process from the start, a seed and a launcher.
         net: The start. A checkpoint's own takes its place.
         key: The user's key. With None, a checkpoint's seed and start are taken without comparing.
-        mesh: The devices.
+        launcher: Runs the programs, on the run's devices.
         path: Of the checkpoint, or None.
         validation: The validation objective, for the checkpoint to compare.
     """
@@ -58,7 +57,7 @@ class Run:
         make: Callable[[Network, Seed, Launcher], Process],
         net: Network,
         key: Key,
-        mesh: Mesh | None,
+        launcher: Launcher,
         path: Any,
         validation: Objective | None = None,
     ) -> None:
@@ -66,7 +65,7 @@ class Run:
             raise ValueError("a run is driven from Python and can't be traced: call it outside jit, vmap and grad")
         if not finite(net).all():
             raise ValueError("the network to start from holds NaN or infinite weights")
-        self._began = time.perf_counter()
+        self._began, mesh = time.perf_counter(), launcher.mesh
         self.seed, net = devices.from_leader((randomness.seed_of(key, "run"), net), mesh)
         self._file = file = None if path is None else Checkpoint(path, mesh)
         self._identity: dict[str, Any] = {"network": repr(net)}
@@ -79,7 +78,7 @@ class Run:
                 raise file.refusal("it started from other weights (create the network with a key, too)")
             self.seed, net = file.group("seed")[0], with_arrays(net, file.group("start"))
         self._start = jax.tree.map(lambda leaf: leaf if isinstance(leaf, jax.Array) else jax.device_put(leaf), net)
-        self.process = process = make(self._start, self.seed, Launcher(mesh))
+        self.process = process = make(self._start, self.seed, launcher)
         if file:
             self._identity |= process.describe() | _described("objective", process.objective, process.baseline())
             self._identity |= _described("validation", validation, process.baseline())

@@ -8,6 +8,7 @@ import jax
 import optax
 
 from jann.compute.devices import Devices, mesh_of
+from jann.compute.launcher import Launcher
 from jann.core import checks
 from jann.core.genome import template
 from jann.core.network import Network, require_network
@@ -82,8 +83,14 @@ def train(
     held = held_values(template(net), frozen)
     # One network needs one device, but several processes must still agree on a seed and on who writes.
     mesh = mesh_of(devices) if net.population or devices is not None or jax.process_count() > 1 else None
-    prepare_judging(net, validation or objective)
+    launcher = Launcher(mesh)
+    prepare_judging(net, validation or objective, launcher)
     run = Run(
-        lambda start, *rest: Training(start, objective, optimizer, held, *rest), net, key, mesh, checkpoint, validation
+        lambda start, *rest: Training(start, objective, optimizer, held, *rest),
+        net,
+        key,
+        launcher,
+        checkpoint,
+        validation,
     )
     return Driver(run, validation, rules).result()

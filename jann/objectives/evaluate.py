@@ -63,21 +63,32 @@ def _plan(pop: Network, objective: Objective, mesh: Mesh | None, traced: bool = 
     return spread.plan(size, cost, mesh, threads=not traced, across=across)
 
 
+def _plan_in_run(pop: Network, objective: Objective, launcher: Launcher) -> Plan:
+    """The objective is kept with its plan, so that no other can get its id."""
+    key = id(objective), pop.population
+    return launcher.remembered(key, lambda: (_plan(pop, objective, launcher.mesh), objective))[0]
+
+
+def _call(plan: Plan, *args: Any) -> tuple[Any, ...]:
+    """The program for a plan, and then its arguments."""
+    return (_score_share, plan, *args, np.int32(0)) if plan.threaded else (_score_all, plan, *args)
+
+
 def score(pop: Network, objective: Objective, key: Any, launcher: Launcher) -> Any:
     """``evaluate`` without its checks. ``key`` is an array."""
     if not objective.compiled:
         round_ = Round(randomness.seed_of(key, "evaluate"))
         scores = objective.host_scores(pop if pop.population else genome.stack([pop]), round_)
         return scores if pop.population else scores[0]
-    plan = launcher.remembered((id(objective), pop.population), lambda: _plan(pop, objective, launcher.mesh))
+    plan = _plan_in_run(pop, objective, launcher)
     if plan.threaded:
         return spread.joined(launcher.on_threads(_score_share, plan, pop, objective, key), plan)
     return placing.local(launcher(_score_all, plan, pop, objective, key), launcher.mesh)
 
 
-def compile_ahead(net: Network, objective: Objective, key: Any, launcher: Launcher) -> None:
-    """Prepare ``score`` for one network while other work goes on."""
-    launcher.compile_ahead(_score_all, _plan(net, objective, None), net, objective, key)
+def compile_ahead(pop: Network, objective: Objective, key: Any, launcher: Launcher) -> None:
+    """Prepare ``score`` while other work goes on."""
+    launcher.compile_ahead(*_call(_plan_in_run(pop, objective, launcher), pop, objective, key))
 
 
 class _Shortcut(NamedTuple):
@@ -92,8 +103,8 @@ class _Shortcut(NamedTuple):
 
 def _shortcut(pop: Network, objective: Objective, key: Any) -> _Shortcut:
     plan = _plan(pop, objective, None)
-    program, *share = (_score_share, np.int32(0)) if plan.threaded else (_score_all,)
-    arguments = Arguments((plan, pop, objective, key, *share))
+    program, *args = _call(plan, pop, objective, key)
+    arguments = Arguments(tuple(args))
     compiled = program.resolve(arguments)
 
     def threaded(*numbers: Any) -> jax.Array:
