@@ -108,7 +108,7 @@ class Driver:
 
     def _loop(self) -> str:
         run, rules, saved = self.run, self.rules, time.monotonic()
-        pace = min(max(1, _FIRST_WORK // (self.process.work or _FIRST_WORK)), _FIRST_STEPS)
+        pace = min(_FIRST_WORK // (self.process.work or _FIRST_WORK), _FIRST_STEPS)
         run.save()  # a path that can't be written fails now, not after the work
         self.process.compile_ahead(run.standing.carry)
         show = rules.progress if devices.leads(self.mesh) else False
@@ -128,12 +128,13 @@ class Driver:
                     saved = time.monotonic()
 
                 marks = [step - step % every + every for every in (self.review_every, self.callback_every) if every]
-                until, began = min(step + int(pace), self._last_step(), *marks), time.perf_counter()
+                until = min(step + max(int(pace), self.process.fewest_steps), self._last_step(), *marks)
+                began = time.perf_counter()
                 run.record(
                     self.process.advance(run.standing.carry, step, until, self.target if self.direct else -math.inf)
                 )
                 taken = run.standing.step - step
-                pace = min(max(1, int(BLOCK_SECONDS * taken / (time.perf_counter() - began))), 2**20)
+                pace = min(int(BLOCK_SECONDS * taken / (time.perf_counter() - began)), 2**20)
                 if bar is not None:
                     bar.total = self._last_step()
                     bar.set_postfix_str(f"best {np.mean(self._latest()):.6g}", refresh=False)

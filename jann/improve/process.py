@@ -32,13 +32,14 @@ class Process:
         held: The mask of frozen values, or None.
         sign: The factor that turns the losses in a block's rows into the user's scores.
         work: Of one step, as ``compute.cost`` counts it, or 0 if that is unknown.
+        fewest_steps: In a block, however long they take, to repay what starting a block costs.
         scores_directly: Whether those losses are in ``evaluate``'s units and of the networks that it returns.
     """
 
     unit: str
     sign: float
     scores_directly: bool
-    callback_every = 1
+    callback_every = fewest_steps = 1
     work = 0
 
     def __init__(

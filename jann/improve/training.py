@@ -20,6 +20,7 @@ from jann.objectives.supervised import Supervised
 
 _USUAL_STEPS, _MOST_STEPS = 128, 4096  # that a block has room for
 _USUAL_LOSSES, _MOST_LOSSES = 2**16, 2**20  # the same, for a population; a short run pays for all the room
+_BLOCK_WORK = 3000  # for each gene of a population: over ten times what it takes to copy its state in and out
 
 
 def _records(losses: np.ndarray) -> np.ndarray:
@@ -52,7 +53,7 @@ class Training(Process):
         self.scores_directly = objective.descends_score and start.population is None
         self._net, memory = objective.enter(self.start, held, True, seed)
         capacity = int(np.clip(_USUAL_LOSSES // self.size(), _USUAL_STEPS, _MOST_STEPS))
-        capacity = max(1, min(capacity, _MOST_LOSSES // self.size()))
+        capacity = min(capacity, max(_MOST_LOSSES // self.size(), start.genes))
         self._setup = devices.placed(
             Setup(objective, optimizer, frozen.compact(held), seed, memory, capacity), launcher.mesh
         )
@@ -63,6 +64,7 @@ class Training(Process):
             cost = cost._replace(values=cost.values + 4 * start.genes, work=3 * cost.work + 30 * start.genes)
             self.work = cost.work * self.size()
         if start.population:
+            self.fewest_steps = -(-_BLOCK_WORK * start.genes // cost.work)
             block = cost._replace(work=100 * cost.work, fewest=8, looped=True, per_thread=1)
             self._plan = spread.plan(start.population, block, launcher.mesh, across=across)
 
