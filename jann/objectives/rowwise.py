@@ -23,6 +23,7 @@ from jann.compute.layouts import (
     transposed,
 )
 from jann.compute.members import Chunk, rows
+from jann.compute.parts import sum_of_parts
 from jann.core.forward import forward
 from jann.core.hardware import VECTOR, on_cpu, product, stored
 from jann.core.network import Network
@@ -32,7 +33,10 @@ from jann.metrics.custom import Metric
 _BLOCK = 2**14  # numbers in a member's widest layer, for one block of rows on a CPU
 _ACCELERATOR_BLOCK = 2**22
 _FEWEST_ROWS = 256
+_LONG_SUMS = 400  # weights for each node, from which products take the time, and are slower in blocks
 _FEW_NODES = 8  # up to here, sums over the outputs are written out
+
+Table = tuple[jax.Array, jax.Array, jax.Array]  # inputs, targets and weights
 
 
 class Batch(NamedTuple):
@@ -50,6 +54,15 @@ def _block(net: Network, size: int, members: int | None = None) -> int:
         return size
     numbers = max(_BLOCK, spread.CACHE // (members or spread.CACHE)) if on_cpu() else _ACCELERATOR_BLOCK
     return spread.even_part(size, max(_FEWEST_ROWS, numbers // max(net.sizes[1:])))
+
+
+def _gradient_block(net: Network, size: int, members: int) -> int:
+    """The rows to take a gradient on at once. XLA spreads a lone network's work over cores, so it gets more."""
+    numbers = spread.CACHE * (2 if members == 1 else 1) // members if on_cpu() else _ACCELERATOR_BLOCK
+    most = max(_FEWEST_ROWS, numbers // max(net.sizes[1:]))
+    if size <= max(2 * most, 4 * numbers // max(net.sizes[1:])) or net.genes > _LONG_SUMS * sum(net.sizes[1:]):
+        return size
+    return padded(spread.even_part(size, most))
 
 
 def cost(net: Network, size: int, measure: Measure | Metric) -> Cost:
@@ -85,11 +98,34 @@ def _targets(layout: Rows, y: jax.Array) -> tuple[jax.Array, int]:
     return (transposed(y), y.ndim - 1) if isinstance(layout, Columns) else (y, 0)
 
 
-def for_gradients(measure: Measure, net: Network, x: jax.Array, y: jax.Array) -> jax.Array:
-    """The measure's values for each row, in the layout that suits a step of descent."""
-    layout = (net._layout or Hint(gradients=True)).base(net, len(x))
+def _cut(table: Table, axis: int, first: Any, block: int) -> Table:
+    """A block of rows. The last one steps back to fit, and gives no weight to the rows that it repeats."""
+    x, y, weights = table
+    start = jnp.minimum(first, len(x) - block)
+    inputs, counts = rows((x, weights), start, block)
+    targets = stored(jax.lax.dynamic_slice_in_dim(y, start, block, axis))
+    return inputs, targets, jnp.where(start + jnp.arange(block) < first, 0, counts)
+
+
+def loss(measure: Measure, net: Network, batch: Batch) -> jax.Array:
+    """One network's mean loss, in the layout and the blocks that suit a step of descent."""
+    hint, size = net._layout or Hint(gradients=True), len(batch.x)
+    adds_up = type(measure).total is Measure.total  # so the gradient is the sum of the blocks' gradients
+    block = size if hint.across or not adds_up else _gradient_block(net, size, hint.members)
+    layout = hint.base(net, block)
     layout = RowsForTables(layout.flipped) if isinstance(layout, RowsForGradients) else layout
-    return _row_values(measure, layout, net, x, _targets(layout, y)[0])
+    y, axis = _targets(layout, batch.y)
+
+    def total(net: Network, table: Table) -> jax.Array:
+        values = _row_values(measure, layout, net, *table[:2])
+        return product(values, table[2].astype(values.dtype))
+
+    def on_block(net: Network, table: Table, index: jax.Array) -> jax.Array:
+        return total(net, _cut(table, axis, index * block, block))
+
+    table = batch.x, y, batch.weights
+    sums = total(net, table) if block == size else sum_of_parts(on_block, -(-size // block), net, table)
+    return measure.total(sums / batch.real)
 
 
 def _measured(measure: Measure | Metric, net: Network, logits: Any, y: jax.Array) -> jax.Array:
@@ -121,10 +157,7 @@ def scores(measure: Measure | Metric, chunk: Chunk, batch: Batch, weighted_rows:
     y, axis = _targets(layout, y)
 
     def on_block(first: Any) -> jax.Array:
-        start = jnp.minimum(first, size - block)
-        inputs, counts = rows((x, weights), start, block)
-        targets = stored(jax.lax.dynamic_slice_in_dim(y, start, block, axis))
-        counts = jnp.where(start + jnp.arange(block) < first, 0, counts)
+        inputs, targets, counts = _cut((x, y, weights), axis, first, block)
 
         def values(net: Network) -> jax.Array:
             return _row_values(measure, layout, net, inputs, targets)

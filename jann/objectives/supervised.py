@@ -12,7 +12,6 @@ from jann.compute.cost import Cost
 from jann.compute.launcher import Launcher
 from jann.compute.members import Chunk, Members
 from jann.core import checks, creation, randomness, scaling
-from jann.core.hardware import product
 from jann.core.network import Network
 from jann.core.randomness import Seed
 from jann.metrics.base import Measure
@@ -176,8 +175,7 @@ class Supervised(Objective):
         return rowwise.scores(self.metric or self.criterion, chunk, self._shaped(chunk.nets, draw), self.weighted)
 
     def loss(self, net: Network, draw: Batch) -> jax.Array:
-        values = rowwise.for_gradients(self.criterion, net, *self._shaped(net, draw)[:2])
-        return self.criterion.total(product(values, draw.weights.astype(values.dtype)) / draw.real)
+        return rowwise.loss(self.criterion, net, self._shaped(net, draw))
 
     def lookahead(self) -> int:
         if self.batch_size is None:

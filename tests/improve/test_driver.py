@@ -14,6 +14,7 @@ import pytest
 import jann
 from jann.compute import spread
 from jann.improve import driver
+from jann.improve.training import Training
 from jann.strategies import GA
 from tests.improve.problems import GENOMES, assert_same, bowl, fit, network, noisy_bowl, python_distance
 
@@ -36,6 +37,18 @@ def test_blocks_and_the_bar_change_nothing(run, options, monkeypatch, capsys):
     monkeypatch.setattr(driver, "BLOCK_SECONDS", 0)
     assert_same(run(90, progress=True, **options), whole)
     assert f"{whole.steps}/90" in capsys.readouterr().err
+
+
+def test_a_slow_population_still_takes_many_steps_in_a_block(monkeypatch):
+    def run(**options):
+        return jann.train(network(GENOMES), bowl(), optax.adam(0.02), steps=90, key=0, **options)
+
+    singly, blocks, advance = run(callback=id, callback_every=1), [], Training.advance
+    monkeypatch.setattr(driver, "BLOCK_SECONDS", 0)
+    monkeypatch.setattr(driver, "_FIRST_STEPS", 1)
+    monkeypatch.setattr(Training, "advance", lambda *args: blocks.append(args) or advance(*args))
+    assert_same(run(), singly)
+    assert 1 <= len(blocks) <= 3
 
 
 @every
