@@ -15,6 +15,7 @@ from jann.core.hardware import SHORTEST, VECTOR, on_cpu
 from jann.core.network import Network
 
 _MOST_IN_A_LANE, _CACHED_IN_A_LANE = 2**16, 2**12  # numbers in one array
+_FEW_VALUES = 2**20  # in a chunk's widest array
 _READING = 72  # the work that a chunk should have for each input that it reads
 
 
@@ -34,9 +35,11 @@ class Cost(NamedTuple):
     def for_network(self, net: Network) -> "Cost":
         """With chunks wide enough that reading the inputs again for each is a small part of the work."""
         fewest = math.ceil(_READING * net.sizes[0] / row_work(net))
-        streamed = any(terms == net.sizes[0] and rows * terms > STREAMED for rows, terms, _ in self.products[:1])
-        products = self.products * (net.dtype.itemsize >= 4)
-        return self._replace(fewest=fewest, per_thread=min(fewest, STREAMED_FOR) if streamed else 1, products=products)
+        inputs = sum(rows * terms for rows, terms, _ in self.products[:1] if terms == net.sizes[0])
+        if inputs:  # but not so wide that its own values are more to move than the inputs
+            fewest = min(fewest, max(1, max(inputs, _FEW_VALUES) // self.values))
+        per_thread = min(fewest, STREAMED_FOR) if inputs > STREAMED else 1
+        return self._replace(fewest=fewest, per_thread=per_thread, products=self.products * (net.dtype.itemsize >= 4))
 
     def runs_across(self, size: int, mesh: Mesh | None, gradients: bool = False) -> bool:
         """Whether ``compute.across`` is quicker than ``vmap`` for ``size`` members."""
