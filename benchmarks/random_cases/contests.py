@@ -56,7 +56,13 @@ def evolve(seed: int, limit: float) -> Contest:
     run = compiled_loop(algorithm, algorithm.default_params, losses, STEPS)
 
     def ours() -> Any:
-        return jann.evolve(net, objective, strategy, evaluations=STEPS * case.members, key=seed, progress=False).score
+        try:
+            run = jann.evolve(net, objective, strategy, evaluations=STEPS * case.members, key=seed, progress=False)
+        except ValueError as error:  # every member overflowed, which a deep network of exp can, but the run was whole
+            if not hasattr(error, "result"):
+                raise
+            run = error.result
+        return run.score
 
     return Contest(case, f"{case.kind}, {name}", ours, lambda: run(state, key, x, y), alike=False)
 
