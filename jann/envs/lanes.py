@@ -15,7 +15,7 @@ from jann.compute.hints import layout_for, shares_products
 from jann.compute.layouts import IN_PLANES, ROWS, filled, nodes_first, padded
 from jann.compute.spread import CACHE, even_part
 from jann.core.forward import forward
-from jann.core.hardware import apart, on_cpu
+from jann.core.hardware import apart, on_cpu, stored
 from jann.core.network import Network
 from jann.core.randomness import Seed
 from jann.envs.pure import PureEnv
@@ -72,7 +72,7 @@ def returns(env: PureEnv, nets: Network, seeds: Seed) -> jax.Array:
     members, episodes = nets.population or 1, seeds.shape[1]
     together = shares_products(nets, members, episodes)
     like = jax.eval_shape(env.begin, seeds[:, 0])
-    world = jax.vmap(lambda seed: _planes(env.begin(seed)), -1, -1)(seeds)
+    world = stored(jax.vmap(lambda seed: _planes(env.begin(seed)), -1, -1)(seeds))  # or one episode is slow to compile
     lanes, slots, width = _arranged(Lanes(world, seeds, jnp.zeros(episodes), jnp.ones(episodes, bool)), nets, together)
 
     def stepper(index: jax.Array) -> Callable[[Any, Lanes], Lanes]:
