@@ -1,7 +1,10 @@
+import gc
+
 import jax
 from hypothesis import settings
 
 jax.config.update("jax_numpy_rank_promotion", "raise")
+gc.set_threshold(100_000)  # tracing makes many objects, and sweeping them takes a tenth of the time
 
 settings.register_profile("jann", max_examples=20, deadline=None, derandomize=True, database=None)
 settings.load_profile("jann")
