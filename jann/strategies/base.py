@@ -188,7 +188,8 @@ def _ask(strategy: Strategy, state: State) -> jax.Array:
 def tell(strategy: Strategy, state: State, losses: jax.Array, exact: Exact | None, genomes: Any) -> State:
     """``Strategy.tell`` without its checks. ``exact``, if given, settles what the rounded losses can't."""
     ranking = Ranking.of(jnp.asarray(losses, state.best_loss.dtype), exact)
-    winner, genes, told = ranking.order[0], state.genes, None
+    winner = jnp.argmin(ranking.first)  # the first of ``order``, whose sort most strategies then do without
+    genes, told = state.genes, None
     if genomes is None:
         point = strategy.sample(state, winner[None])[0]
     else:
