@@ -11,6 +11,7 @@ from jax.experimental.jet import JetTracer
 from jann.compute.backward import ColumnsForGradients, RowsForGradients
 from jann.compute.layouts import (
     COLUMNS,
+    DIRECT_COLUMNS,
     IN_PLANES,
     NARROW,
     NARROW_IN_ROWS,
@@ -91,7 +92,9 @@ def layout_for(
             if rows >= first:  # the members' first layers are one product, which fills the registers
                 in_rows -= rows * inputs * first * _PRODUCT * (_waste(first) - _waste(first * members))
     products = rows * sum(a * b for a, b in itertools.pairwise(sizes)) * _PRODUCT  # the same in both
-    return COLUMNS if (in_columns - products) * _MARGIN < in_rows - products else ROWS
+    if (in_columns - products) * _MARGIN >= in_rows - products:
+        return ROWS
+    return COLUMNS if mirrored else DIRECT_COLUMNS
 
 
 def interleaves(net: Network, rows: int, members: int) -> bool:

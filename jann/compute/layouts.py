@@ -173,6 +173,13 @@ class Columns(Rows):
         return jnp.stack(values, -1) if isinstance(values, list) else jnp.moveaxis(values, 0, -1)
 
 
+class DirectColumns(Columns):
+    """A product reads the weights as they lie. JAX 0.12 would copy them twice to store their transpose."""
+
+    def dot(self, weights: jax.Array, values: Any) -> jax.Array:
+        return product(weights.T, nodes_first(values))
+
+
 class Planes(Columns):
     """Small layers as multiply-adds on whole planes, kept in a list with one plane for each node.
 
@@ -207,6 +214,7 @@ class Products(Rows):
 
 
 ROWS, INTERLEAVED, COLUMNS, IN_PLANES, PRODUCTS = Rows(), Interleaved(), Columns(), Planes(), Products()
+DIRECT_COLUMNS = DirectColumns() if jax.__version_info__ >= (0, 12) else COLUMNS
 
 
 @dataclasses.dataclass
