@@ -1,6 +1,8 @@
 """Scoring members on the rows of a table, in blocks that fit the cache."""
 
+import functools
 import itertools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -25,7 +27,7 @@ from jann.compute.layouts import (
 from jann.compute.members import Chunk, rows
 from jann.compute.parts import sum_of_parts
 from jann.core.forward import forward
-from jann.core.hardware import VECTOR, on_cpu, product, stored
+from jann.core.hardware import SHORTEST, VECTOR, on_cpu, product, stored
 from jann.core.network import Network
 from jann.metrics.base import Measure, outputs_of
 from jann.metrics.custom import Metric
@@ -37,6 +39,7 @@ _LONG_SUMS = 400  # weights for each node, from which products take the time, an
 _FEW_NODES = 8  # up to here, sums over the outputs are written out
 
 Table = tuple[jax.Array, jax.Array, jax.Array]  # inputs, targets and weights
+_Take = Callable[[jax.Array, Any], jax.Array]
 
 
 class Batch(NamedTuple):
@@ -93,18 +96,23 @@ def _row_values(measure: Measure | Metric, base: Rows, net: Network, x: jax.Arra
     return _measured(measure, net, logits, y)
 
 
-def _targets(layout: Rows, y: jax.Array) -> tuple[jax.Array, int]:
-    """The targets arranged like the outputs, and the axis that their rows are on."""
-    return (transposed(y), y.ndim - 1) if isinstance(layout, Columns) else (y, 0)
+def _targets(layout: Rows, y: jax.Array, block: int) -> tuple[jax.Array, _Take]:
+    """The targets to keep, and how to take a block of them that is arranged like the outputs."""
+    part = functools.partial(jax.lax.dynamic_slice_in_dim, slice_size=block)
+    if not isinstance(layout, Columns):
+        return y, lambda y, start: stored(part(y, start))
+    # Wide targets are ten times slower to transpose outside the cache, so each chunk does it a block at a time.
+    if on_cpu() and block < len(y) and y.size > max(spread.CACHE, SHORTEST * len(y)):
+        return y, lambda y, start: transposed(part(y, start))
+    return transposed(y), lambda y, start: stored(part(y, start, axis=y.ndim - 1))
 
 
-def _cut(table: Table, axis: int, first: Any, block: int) -> Table:
+def _cut(table: Table, take: _Take, first: Any, block: int) -> Table:
     """A block of rows. The last one steps back to fit, and gives no weight to the rows that it repeats."""
     x, y, weights = table
     start = jnp.minimum(first, len(x) - block)
     inputs, counts = rows((x, weights), start, block)
-    targets = stored(jax.lax.dynamic_slice_in_dim(y, start, block, axis))
-    return inputs, targets, jnp.where(start + jnp.arange(block) < first, 0, counts)
+    return inputs, take(y, start), jnp.where(start + jnp.arange(block) < first, 0, counts)
 
 
 def loss(measure: Measure, net: Network, batch: Batch) -> jax.Array:
@@ -114,14 +122,14 @@ def loss(measure: Measure, net: Network, batch: Batch) -> jax.Array:
     block = size if hint.across or not adds_up else _gradient_block(net, size, hint.members)
     layout = hint.base(net, block)
     layout = RowsForTables(layout.flipped) if isinstance(layout, RowsForGradients) else layout
-    y, axis = _targets(layout, batch.y)
+    y, take = _targets(layout, batch.y, block)
 
     def total(net: Network, table: Table) -> jax.Array:
         values = _row_values(measure, layout, net, *table[:2])
         return product(values, table[2].astype(values.dtype))
 
     def on_block(net: Network, table: Table, index: jax.Array) -> jax.Array:
-        return total(net, _cut(table, axis, index * block, block))
+        return total(net, _cut(table, take, index * block, block))
 
     table = batch.x, y, batch.weights
     sums = total(net, table) if block == size else sum_of_parts(on_block, -(-size // block), net, table)
@@ -154,10 +162,10 @@ def scores(measure: Measure | Metric, chunk: Chunk, batch: Batch, weighted_rows:
     size, (x, y, weights) = max(given, block), batch[:3]
     if size > given:
         x, y, weights = filled(x, size), filled(y, size), jnp.pad(weights, (0, size - given))
-    y, axis = _targets(layout, y)
+    y, take = _targets(layout, y, block)
 
     def on_block(first: Any) -> jax.Array:
-        inputs, targets, counts = _cut((x, y, weights), axis, first, block)
+        inputs, targets, counts = _cut((x, y, weights), take, first, block)
 
         def values(net: Network) -> jax.Array:
             return _row_values(measure, layout, net, inputs, targets)

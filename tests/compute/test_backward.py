@@ -43,6 +43,15 @@ def test_many_weighted_rows(sizes, population, rows):
     )
 
 
+def test_many_rows_of_wide_targets():
+    rng, net = np.random.default_rng(0), reference.network(3, 50, output="linear")
+    x = rng.normal(size=(30_011, 3))
+    y = x @ rng.normal(size=(3, 50))
+    errors = 2 * (reference.forward(net, x) - y) / y.size
+    expected = np.concatenate([(x.T @ errors).ravel(), errors.sum(0)])
+    np.testing.assert_allclose(slopes(net, jann.Supervised(x, y)), expected, atol=2e-4)
+
+
 @pytest.mark.slow
 def test_a_line_search_on_many_rows():
     optimizer = optax.lbfgs(linesearch=optax.scale_by_backtracking_linesearch(20, store_grad=True))
