@@ -11,7 +11,7 @@ import jax.numpy as jnp
 from jann.compute import spread
 from jann.compute.backward import RowsForGradients, RowsForTables
 from jann.compute.cost import Cost, row_work
-from jann.compute.hints import STREAMED, Hint, interleaves, is_tiny
+from jann.compute.hints import STREAMED, Hint, interleaves, is_tiny, layout_for
 from jann.compute.hoist import hoisted_map
 from jann.compute.layouts import (
     INTERLEAVED,
@@ -74,7 +74,8 @@ def cost(net: Network, size: int, measure: Measure | Metric) -> Cost:
     if isinstance(measure, Metric):
         values = max(values, size * net.sizes[-1])
     copied = size * net.sizes[0] * copies_inputs(size, *net.sizes[:2])
-    total = max(size * max(net.sizes[1:]), copied)
+    side_by_side = layout_for(net, size, 2, padding=True) is not ROWS
+    total = max((padded(size) if side_by_side else size) * max(net.sizes[1:]), copied)
     work = int(size * row_work(net)) + 3 * net.genes
     products = tuple((size, *layer) for layer in itertools.pairwise(net.sizes))
     planes = size >= VECTOR and is_tiny(net)
