@@ -20,6 +20,7 @@ from jann.compute.layouts import (
     ROWS,
     Mirrored,
     Rows,
+    copies_inputs,
     padded,
 )
 from jann.compute.packed import Packing
@@ -88,7 +89,11 @@ def layout_for(
     else:
         in_columns += rows * inputs * (_TRANSPOSE if members == 1 else _MOVE / members)
         if members > 1 and inputs > NARROW_IN_ROWS:  # see ``layouts.copies_inputs``
-            in_rows += min(_MOVE * rows * inputs, _TRANSPOSE * first * (inputs + rows))
+            turning = _TRANSPOSE * first * (inputs + rows)
+            if rows == 1 or copies_inputs(rows, inputs, first) or interleaves(net, rows, members):
+                in_rows += min(_MOVE * rows * inputs, turning)
+            else:  # across the members, which takes twice as long as within each
+                in_rows += 2 * turning
             if rows >= first:  # the members' first layers are one product, which fills the registers
                 in_rows -= rows * inputs * first * _PRODUCT * (_waste(first) - _waste(first * members))
     products = rows * sum(a * b for a, b in itertools.pairwise(sizes)) * _PRODUCT  # the same in both
