@@ -41,14 +41,14 @@ class Cost(NamedTuple):
         per_thread = min(fewest, STREAMED_FOR) if inputs > STREAMED else 1
         return self._replace(fewest=fewest, per_thread=per_thread, products=self.products * (net.dtype.itemsize >= 4))
 
-    def runs_across(self, size: int, mesh: Mesh | None, gradients: bool = False) -> bool:
-        """Whether ``compute.across`` is quicker than ``vmap`` for ``size`` members."""
+    def runs_across(self, size: int, mesh: Mesh | None, gradients: bool = False, threads: int = 1) -> bool:
+        """Whether ``compute.across`` is quicker than ``vmap`` for ``size`` members, on a mesh or on threads."""
         if max(self.values, self.total) > _MOST_IN_A_LANE or (self.in_planes and not gradients) or not on_cpu():
             return False
         times = self._descent_times if gradients else self._scoring_times
         layers = [times(*product) for product in self.products if all(product)]
         across, apart = sum(in_lane for in_lane, _ in layers), sum(mapped for _, mapped in layers)
-        members = -(-size // (mesh.size if mesh else 1))
+        members = -(-size // (mesh.size if mesh else threads))
         return across * max(padded(members), 2 * VECTOR) < apart * members
 
     def _scoring_times(self, rows: int, terms: int, columns: int) -> tuple[float, float]:

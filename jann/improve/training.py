@@ -59,13 +59,14 @@ class Training(Process):
         )
         if start.population or isinstance(objective, Supervised):
             # A step is some three times an evaluation, with the optimiser's state beside the weights.
-            cost = objective.cost(template(start), batch=True)
-            across = cost.runs_across(self.size(), launcher.mesh, gradients=True)
-            cost = cost._replace(values=cost.values + 4 * start.genes, work=3 * cost.work + 30 * start.genes)
+            scoring = objective.cost(template(start), batch=True)
+            cost = scoring._replace(values=scoring.values + 4 * start.genes, work=3 * scoring.work + 30 * start.genes)
             self.work = cost.work * self.size()
         if start.population:
             self.fewest_steps = -(-_BLOCK_WORK * start.genes // cost.work)
             block = cost._replace(work=100 * cost.work, fewest=8, looped=True, per_thread=1)
+            threads = min(spread.plan(start.population, block, launcher.mesh).shares, spread.cores())
+            across = scoring.runs_across(start.population, launcher.mesh, gradients=True, threads=threads)
             self._plan = spread.plan(start.population, block, launcher.mesh, across=across)
 
     def begin(self, restarts: int) -> Member:
