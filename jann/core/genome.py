@@ -11,6 +11,7 @@ import numpy as np
 from jax.flatten_util import ravel_pytree
 
 from jann.core import checks
+from jann.core.hardware import fetched
 from jann.core.network import Network, require_network
 
 
@@ -36,6 +37,12 @@ def reader(net: Network) -> jax.Array:
     Each layer gives its outgoing weights row by row, then its own biases: ``W0, W1, b1, W2, b2, ..., bL``.
     """
     return _read(require_network("net", net))
+
+
+def flat(net: Network) -> np.ndarray:
+    """:func:`reader` in NumPy, which needs no compiling. It also takes a mask."""
+    members = (net.population,) if net.population else ()
+    return np.concatenate([leaf.reshape(*members, -1) for leaf in fetched(*jax.tree.leaves(net))], -1)
 
 
 def writer(net: Network, genome: Any) -> Network:

@@ -7,13 +7,13 @@ from typing import Any
 from jann.compute.devices import Devices, mesh_of
 from jann.compute.launcher import Launcher
 from jann.core import checks
-from jann.core.genome import template
+from jann.core.genome import flat, template
 from jann.core.network import Network, require_network
 from jann.core.randomness import Key
 from jann.improve.defaults import default_strategy
 from jann.improve.descent import default_optimizer
 from jann.improve.driver import Driver, Rules
-from jann.improve.frozen import flat, held_values
+from jann.improve.frozen import held_values
 from jann.improve.judge import prepare_judging
 from jann.improve.refine import Refine
 from jann.improve.result import Result

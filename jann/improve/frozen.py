@@ -19,6 +19,8 @@ def held_values(net: Network, frozen: Any) -> Network | None:
 
     ``net`` is a single network.
     """
+    if frozen is None and not net.fixed_biases:
+        return None
     leaves, structure = jax.tree.flatten(net)
     if frozen is None:
         masks: list[Any] = [False] * len(leaves)
@@ -66,8 +68,3 @@ def feasible(held: Any, old: Network, new: Network) -> Network:
         layers = [Layer(jnp.maximum(layer.weights, 0), layer.biases, layer.activation) for layer in new.layers[:-1]]
         new = Network((*layers, new[-1]), new.bounds, new.fixed_biases, True)
     return keep(held, old, new)
-
-
-def flat(mask: Network) -> np.ndarray:
-    """A mask in the order of the genome."""
-    return np.concatenate([leaf.ravel() for leaf in jax.tree.leaves(mask)])

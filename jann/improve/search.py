@@ -63,7 +63,7 @@ class Search(Process):
         self.sign, self.refine, self._given = -1.0 if objective.maximize else 1.0, refine, strategy
         self._first = genome.member(start, 0) if start.population else start
         self._net, self._memory = objective.enter(start, held, strategy.bounds is None, seed)
-        self._frozen = None if held is None else frozen.flat(held)
+        self._frozen = None if held is None else genome.flat(held)
         if strategy.bounds is not None:  # the start may be returned, so it must be within them too
             state = strategy.suited(start, False).begin(self._first, seed, self._frozen)
             self._first = genome.writer(self._first, state.best)
@@ -217,5 +217,5 @@ def _constrained(strategy: Strategy, net: Network) -> Strategy:
     if not net.nonnegative:
         return strategy
     low, high = strategy.bounds or (np.array(-np.inf), np.array(np.inf))
-    floor = frozen.flat(jax.tree.map(lambda leaf: np.full(leaf.shape, 0 if leaf.ndim == 2 else -np.inf), net))
+    floor = genome.flat(jax.tree.map(lambda leaf: np.full(leaf.shape, 0 if leaf.ndim == 2 else -np.inf), net))
     return strategy.replace(bounds=(np.maximum(low, floor), high))

@@ -108,7 +108,8 @@ class Strategy(Node):
 
     def begin(self, start: Any, seed: Seed, frozen: Any) -> State:
         """``init`` with a seed."""
-        genomes = genome.reader(start) if isinstance(start, Network) else checks.floats("genome", start)
+        read = genome.reader if randomness.under_trace() else genome.flat
+        genomes = read(start) if isinstance(start, Network) else checks.floats("genome", start)
         if genomes.ndim not in (1, 2) or genomes.size == 0:
             raise ValueError(f"genome must have shape (genes,) or (members, genes), got {genomes.shape}")
         dtype = jax.dtypes.canonicalize_dtype(jnp.promote_types(genomes.dtype, jnp.float32))
