@@ -16,6 +16,7 @@ from jann.core.network import Network
 
 _MOST_IN_A_LANE, _CACHED_IN_A_LANE = 2**16, 2**12  # numbers in one array
 _FEW_VALUES = 2**20  # in a chunk's widest array
+_PACKED_FIRST, _PACKED = 8, 24  # rows from which the first product, and any other, repacks its weights
 _READING = 72  # the work that a chunk should have for each input that it reads
 
 
@@ -40,6 +41,11 @@ class Cost(NamedTuple):
             fewest = min(fewest, max(1, max(inputs, _FEW_VALUES) // self.values))
         per_thread = min(fewest, STREAMED_FOR) if inputs > STREAMED else 1
         return self._replace(fewest=fewest, per_thread=per_thread, products=self.products * (net.dtype.itemsize >= 4))
+
+    def copied(self) -> int:
+        """The numbers in the largest copy that a product makes: of its weights, or on few rows of the shared inputs."""
+        first = [terms * (columns if rows >= _PACKED_FIRST else rows) for rows, terms, columns in self.products[:1]]
+        return max([0, *first, *(terms * columns for rows, terms, columns in self.products if rows >= _PACKED)])
 
     def runs_across(self, size: int, mesh: Mesh | None, gradients: bool = False, threads: int = 1) -> bool:
         """Whether ``compute.across`` is quicker than ``vmap`` for ``size`` members, on a mesh or on threads."""

@@ -24,7 +24,6 @@ from jann.core.randomness import Key
 from jann.objectives.base import Objective, Round, require_objective
 
 _ANY_KEY = np.zeros(2, np.uint32)
-_PACKED = 8  # rows from which a product repacks its weights
 _flatten = jax.tree_util.default_registry.flatten
 _SHAPE, _KIND = operator.attrgetter("shape"), operator.attrgetter("shape", "dtype")
 
@@ -56,10 +55,9 @@ def _plan(pop: Network, objective: Objective, mesh: Mesh | None, traced: bool = 
     # A chunk is a copy of its members' weights. If those far outnumber their values, copying is most of the work.
     # The first layer's count only on few rows. On more, most layouts copy them anyway, into one matrix.
     inputs, first, *_ = pop.sizes
-    rows = cost.products[0][0] if cost.products else first
-    heavy = pop.genes - (0 if rows < first else inputs * first) > 2 * held
-    # The first product copies its weights, or on very few rows its inputs. A large copy needs fresh pages in each call.
-    copy = inputs * (first if rows >= _PACKED else rows) if cost.products else 0
+    few_rows = any(rows < first for rows, *_ in cost.products[:1])
+    heavy, copy = pop.genes - (0 if few_rows else inputs * first) > 2 * held, cost.copied()
+    # Products make copies too, and one that is large needs fresh pages in each call.
     if heavy and mesh is None and not (cost.looped or across) and size * max(held, copy // 2) <= 2 * spread.WHOLE:
         return Plan.whole(size)
     values = max(cost.values, pop.genes // (1 if across else 4))
