@@ -97,9 +97,7 @@ def layout_for(
             if rows >= first:  # the members' first layers are one product, which fills the registers
                 in_rows -= rows * inputs * first * _PRODUCT * (_waste(first) - _waste(first * members))
     products = rows * sum(a * b for a, b in itertools.pairwise(sizes)) * _PRODUCT  # the same in both
-    if (in_columns - products) * _MARGIN >= in_rows - products:
-        return ROWS
-    return COLUMNS if mirrored else DIRECT_COLUMNS
+    return COLUMNS if (in_columns - products) * _MARGIN < in_rows - products else ROWS
 
 
 def interleaves(net: Network, rows: int, members: int) -> bool:
@@ -129,12 +127,14 @@ class Hint(Layout):
         mirror: The ``centre``, ``changes`` and ``sign`` of a :class:`Mirrored` member.
         across: Whether they run under ``compute.across``.
         gradients: Whether a gradient is taken.
+        in_place: Whether their weights are read where they are stored, and not from a chunk's copy.
     """
 
     members: int = 1
     mirror: tuple[Any, ...] = ()
     across: bool = False
     gradients: bool = False
+    in_place: bool = False
 
     def suited(self, net: Network, x: jax.Array) -> Layout:
         if any(isinstance(array, JetTracer) for array in jax.tree.leaves((net, x))):
@@ -146,6 +146,8 @@ class Hint(Layout):
         if self.across or (self.gradients and not on_cpu()):
             return PRODUCTS
         layout = layout_for(net, rows, self.members, mirrored=bool(self.mirror), **options)
+        if layout is COLUMNS and self.in_place and on_cpu():
+            return DIRECT_COLUMNS
         # In planes, each weight's gradient is a sum of its own, which is slow for several members on many rows.
         if not self.gradients or (layout is IN_PLANES and (self.members == 1 or rows < SHORTEST)):
             return layout

@@ -174,7 +174,7 @@ class Columns(Rows):
 
 
 class DirectColumns(Columns):
-    """A product reads the weights as they lie. JAX 0.12 would copy them twice to store their transpose."""
+    """A product reads the weights where they are. JAX 0.12 would copy them twice to store their transpose."""
 
     def dot(self, weights: jax.Array, values: Any) -> jax.Array:
         return product(weights.T, nodes_first(values))

@@ -27,6 +27,7 @@ class Chunk(NamedTuple):
         centre: If they are mirrored pairs, the network that they are changes of.
         changes: Then, for each weight matrix, each pair's change: see ``layouts.Mirrored``.
         across: Whether each member is to have a lane: see ``compute.across``.
+        in_place: Whether they are a whole stored population, whose weights no slice has copied.
     """
 
     nets: Network
@@ -34,6 +35,7 @@ class Chunk(NamedTuple):
     centre: Network | None = None
     changes: Any = None
     across: bool = False
+    in_place: bool = False
 
     @classmethod
     def mirrored(cls, centre: Network, changes: list[tuple[Any, jax.Array]], first: Any) -> "Chunk":
@@ -57,7 +59,7 @@ class Chunk(NamedTuple):
     def hint(self, changes: Any = None, sign: Any = None) -> Hint:
         """How a member is to be run."""
         mirror = () if self.centre is None or self.across else (self.centre, changes, sign)
-        return Hint(len(self.index), mirror, self.across)
+        return Hint(len(self.index), mirror, self.across, in_place=self.in_place)
 
     def map(self, function: Callable[[Network], jax.Array]) -> jax.Array:
         """``vmap`` a function of one member over the chunk; ``runner`` takes the fast way inside it."""
@@ -103,4 +105,4 @@ class Stored(Members):
 
     def take(self, start: Any, count: int) -> Chunk:
         nets = self.nets if self.nets.population else jax.tree.map(lambda leaf: leaf[None], self.nets)
-        return Chunk(rows(nets, start, count), start + jnp.arange(count))
+        return Chunk(rows(nets, start, count), start + jnp.arange(count), in_place=count == self.size)
