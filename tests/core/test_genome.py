@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 import jann
+from jann.core import genome
 from tests.reference import flat, network
 
 NET, POP = network(4, 5, 3), network(4, 5, 3, population=6)
@@ -29,6 +30,8 @@ def test_round_trips_keep_every_bit(genomes, index):
     assert pop.population == 6
     assert np.asarray(jann.reader(pop)).tobytes() == genomes.tobytes()
     assert np.asarray(jann.reader(jann.member(pop, index))).tobytes() == genomes[index].tobytes()
+    np.testing.assert_array_equal(genome.flat(pop), genomes)
+    np.testing.assert_array_equal(genome.flat(jann.member(pop, index)), genomes[index])
 
 
 def test_writer_keeps_static_facts_and_leaves_its_argument_alone():
