@@ -1,7 +1,7 @@
 """Calling compiled programs on the chosen devices."""
 
 import copy
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import jax
@@ -11,6 +11,13 @@ from jax.sharding import Mesh
 from jann.compute import devices, spread
 from jann.compute.programs import Arguments, Program
 from jann.compute.spread import Plan
+
+
+def compile_in_background(compiled: Any, numbers: Sequence[Any]) -> None:
+    """Compile what a program resolved to on another core, unless that was begun before."""
+    if not getattr(compiled, "ahead", False):
+        compiled.ahead = True
+        spread.in_background(lambda: compiled.func.lower(*compiled.args, *numbers).compile())
 
 
 class Launcher:
@@ -52,9 +59,7 @@ class Launcher:
     def compile_ahead(self, program: Program, *args: Any) -> None:
         """Trace a program now and compile it on another core, for a call that comes later."""
         compiled, arguments = self._prepare(program, args)
-        if not getattr(compiled, "ahead", False):
-            compiled.ahead = True
-            spread.in_background(lambda: compiled.func.lower(*compiled.args, *arguments.numbers).compile())
+        compile_in_background(compiled, arguments.numbers)
 
     def on_threads(self, program: Program, plan: Plan, *args: Any) -> list[Any]:
         """``program(plan, *args, share)`` for each share of the plan."""

@@ -5,7 +5,7 @@ import hashlib
 import itertools
 import threading
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import jax
 import numpy as np
@@ -175,6 +175,29 @@ def _in_calling_thread(result: jax.Array) -> jax.Array:
     return jax.lax.select(False, jax.pure_callback(zeros, jax.ShapeDtypeStruct(result.shape, result.dtype)), result)
 
 
+class Misfit(Exception):
+    """Compiled code was called with other pytrees, shapes or types than it was traced for."""
+
+
+def _leaves_check(arguments: Arguments, jaxpr: Jaxpr) -> Callable[[Sequence[Any]], list[Any]]:
+    """A function that takes a call's numbers apart, and refuses those that don't fit the trace.
+
+    An argument of arrays alone may come whole, since ``jit`` flattens and compares it sooner than Python would.
+    """
+    parts: Any = jax.tree_util.treedef_children(arguments.tree)
+    expected = [(var.aval.shape, var.aval.dtype) for var in cast(Any, jaxpr.invars)], jax.config.jax_enable_x64
+
+    def leaves(numbers: Sequence[Any]) -> list[Any]:
+        found = jax.tree.leaves(numbers)
+        whole = [tree for tree in map(jax.tree.structure, numbers) if not jax.tree_util.treedef_is_leaf(tree)]
+        kinds = [(kind.shape, kind.dtype) for kind in map(jax.typeof, found)], jax.config.jax_enable_x64
+        if kinds != expected or any(tree not in parts for tree in whole):
+            raise Misfit
+        return found
+
+    return leaves
+
+
 class Program:
     """Like ``jax.jit``, but it goes by what the functions among its arguments do, not by their identity.
 
@@ -200,13 +223,13 @@ class Program:
     def _trace(self, arguments: Arguments) -> Callable[..., Any]:
         closed, outputs = jax.make_jaxpr(arguments.bind(self.function), return_shape=True)(*arguments.numbers)
         jaxpr, tree = closed.jaxpr, jax.tree.structure(outputs)
-        inline = _inline_result(jaxpr)
+        inline, leaves = _inline_result(jaxpr), _leaves_check(arguments, jaxpr)
         _keep_freed_memory()
         # Copies, because a device array may share its memory with a NumPy array that is changed later.
         captured = jax.device_put([np.array(c) if isinstance(c, np.ndarray) else c for c in closed.consts])
 
         def run(captured: list[Any], *numbers: Any) -> Any:
-            results = jax.core.eval_jaxpr(jaxpr, captured, *numbers)
+            results = jax.core.eval_jaxpr(jaxpr, captured, *leaves(numbers))
             if inline is not None:
                 results[inline] = _in_calling_thread(jax.numpy.asarray(results[inline]))
             return jax.tree.unflatten(tree, results)

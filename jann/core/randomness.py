@@ -14,9 +14,9 @@ import zlib
 from typing import Any, TypeAlias
 
 import jax
-import jax.extend
 import jax.numpy as jnp
 import numpy as np
+from jax.extend.core import find_top_trace
 
 from jann.core.hardware import on_cpu, polynomial
 
@@ -48,12 +48,12 @@ def _library(*values: Any) -> Any:
 
 
 with jax.core.eval_context():
-    _UNTRACED = jax.extend.core.get_opaque_trace_state()
+    _UNTRACED = find_top_trace(())
 
 
 def under_trace() -> bool:
     """Whether a JAX transformation is tracing the caller."""
-    return jax.extend.core.get_opaque_trace_state() != _UNTRACED
+    return find_top_trace(()) is not _UNTRACED
 
 
 def key_array(key: Key, purpose: str) -> Any:

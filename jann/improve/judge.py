@@ -12,7 +12,7 @@ from jann.core.hardware import fetched
 from jann.core.network import Network
 from jann.core.randomness import Seed
 from jann.objectives.base import Objective
-from jann.objectives.evaluate import compile_ahead, score
+from jann.objectives.scoring import compile_ahead, score
 
 
 class Estimate(NamedTuple):

@@ -17,7 +17,7 @@ from jann.improve.judge import finite
 from jann.improve.process import Block, Process, stored_arrays, with_arrays
 from jann.improve.result import History, Result
 from jann.objectives.base import Objective, digest
-from jann.objectives.evaluate import score
+from jann.objectives.scoring import score
 
 _COUNTERS = ("step", "evaluations", "failures", "restarts", "promising", "halted", "settled")
 _RECORDS = ("champion_loss", "stale", "proven")

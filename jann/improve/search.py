@@ -20,7 +20,7 @@ from jann.improve.judge import Judge
 from jann.improve.process import Block, Process
 from jann.improve.refine import Refine
 from jann.objectives.base import Objective, Round, digest
-from jann.objectives.evaluate import score
+from jann.objectives.scoring import score
 from jann.strategies.base import Stop, Strategy
 from jann.strategies.distribution import GradientStyle
 from jann.strategies.foreign import Foreign

@@ -21,8 +21,8 @@ from jann.metrics.losses import NaturalLoss
 from jann.objectives import rowwise
 from jann.objectives import standardize as standardizing
 from jann.objectives.base import Objective, Round, digest, name_of
-from jann.objectives.evaluate import score
 from jann.objectives.rowwise import Batch
+from jann.objectives.scoring import score
 from jann.objectives.table import Targets, finite
 
 

@@ -162,3 +162,43 @@ def test_a_change_to_a_part_of_the_objective_is_seen():
     long = jann.evaluate(net, objective, key=0)
     env.steps = 5
     assert jann.evaluate(net, objective, key=0) == jann.evaluate(net, jann.Control(env), key=0) < long
+
+
+@pytest.mark.parametrize(("population", "rows"), [(3, 5), (401, 1500)])
+def test_networks_that_start_alike_can_take_turns(population, rows):
+    first = reference.network(20, 16, 5, population=population)
+    others = [
+        first.replace(1, activation="sin"),
+        reference.network(20, 16, 7, 5, population=population),
+        reference.network(20, 16, 6, population=population),
+    ]
+    x, y, _ = table(first, rows)
+    for other in others:
+        objective = jann.Supervised(x, y)
+        for pop in first, other, first, other:
+            np.testing.assert_allclose(jann.evaluate(pop, objective), reference.loss(pop, x, y), rtol=2e-5)
+
+
+def test_a_known_objective_still_checks_a_network_that_starts_alike():
+    objective = jann.Supervised(np.ones((4, 2)), np.ones((4, 3)) / 3)
+    jann.evaluate(jann.create(2, 5, 3, key=0), objective)
+    with pytest.raises(ValueError, match="4 outputs"):
+        jann.evaluate(jann.create(2, 5, 4, key=0), objective)
+
+
+def test_a_change_of_precision_is_seen():
+    net = jann.create(2, 3, 1, key=0)
+    objective = jann.Loss(lambda net, key: net[0].weights.sum() * 0 + jnp.asarray(1.0, float).dtype.itemsize)
+    assert jann.evaluate(net, objective) == 4
+    with jax.enable_x64(True):
+        assert jann.evaluate(net, objective) == 8
+    assert jann.evaluate(net, objective) == 4
+
+
+def test_a_runs_result_is_scored_without_compiling():
+    net = reference.network(3, 7, 2)
+    x, y, _ = table(net, 19)
+    result = jann.train(net, jann.Supervised(x, y), steps=2, key=0)
+    with reference.compilations() as compiled:
+        assert float(jann.evaluate(result.network, jann.Supervised(x, y))) == result.score
+    assert not compiled
