@@ -37,7 +37,14 @@ def main() -> None:
     for seed in options.seeds or range(options.first, options.first + options.count):
         contest = CONTESTS[options.work](seed, options.limit)
         group = "users' functions" if contest.case.kind == USERS else "built-in objectives"
-        groups.setdefault(group, []).append(ratio_of(contest))
+        try:
+            ratio = ratio_of(contest)
+        except ValueError as error:
+            if not hasattr(error, "result"):
+                raise
+            print(f"| {seed} | left out: every member overflows, so train stops early |")
+        else:
+            groups.setdefault(group, []).append(ratio)
     for name, ratios in sorted(groups.items()):
         mean, slower = statistics.geometric_mean(ratios), sum(ratio < 0.9 for ratio in ratios)
         print(f"\n{name}: geometric mean {mean:.2f}x, worst {min(ratios):.2f}x, {slower} of {len(ratios)} below 0.9x")

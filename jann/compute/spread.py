@@ -79,7 +79,9 @@ def plan(size: int, cost: Cost, mesh: Mesh | None, *, threads: bool = True, acro
     elif threads and on_cpu():
         worth = _WORTH_A_THREAD_IN_LOOPS if cost.looped else _WORTH_A_THREAD
         shares = max(1, min(cores(), parts, size * cost.work // worth))
-        if shares == cores() > 1:
+        if shares == cores() and size == parts < 2 * cores() and not cost.looped:
+            shares = size  # a thread each, since some would otherwise take twice as long as others
+        elif shares == cores() > 1:
             shares = min(parts, shares * min(-(-size * cost.work // (shares * _LONG_CALL)), _MOST_TURNS))
         shares = even_part(size, shares)  # without those that would only repeat others
     if across:
@@ -177,7 +179,7 @@ def on_threads(compiled: Callable[..., Any], numbers: Sequence[Any], plan: Plan)
     def finish(share: int) -> Any:
         return jax.block_until_ready(start(share))
 
-    if plan.shares <= cores():
+    if plan.shares < 2 * cores():
         own, others = [0], [in_background(functools.partial(start, share), share) for share in range(1, plan.shares)]
     else:  # whichever thread is free takes the next turn
         own, others = [], [in_background(functools.partial(finish, share)) for share in range(plan.shares)]
