@@ -3,9 +3,11 @@
 import dataclasses
 import itertools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 from jax.experimental.jet import JetTracer
 
 from jann.compute.backward import ColumnsForGradients, RowsForGradients
@@ -24,12 +26,15 @@ from jann.compute.layouts import (
     padded,
 )
 from jann.compute.packed import Packing
+from jann.compute.parts import CACHE, FEWEST_ROWS, WHOLE, even_part, in_parts
+from jann.compute.work import PRODUCT
 from jann.core.forward import PLAIN, Layout
 from jann.core.hardware import SHORTEST, VECTOR, on_cpu
 from jann.core.network import Network
 
 STREAMED = 2**23  # inputs that outgrow a CPU's caches, and whose copy would need fresh pages in each call
 STREAMED_FOR = 24  # members that repay a pass over such inputs
+_FRESH = 8  # how much longer it takes to fill fresh pages
 _TINY = 96  # the most genes of a network that runs in planes
 # Nanoseconds on one core: for a multiply-add in a product, for moving a number, and for transposing one.
 _PRODUCT, _MOVE, _TRANSPOSE = 0.009, 0.1, 0.27
@@ -118,6 +123,11 @@ def shares_products(net: Network, members: int, rows: int) -> bool:
     return members * together < 0.7 * padded(members * rows) * in_lane
 
 
+def _in_series(net: Network, x: jax.Array) -> bool:
+    """Whether Taylor-mode derivatives are taken, which have rules for ordinary operations alone."""
+    return any(isinstance(array, JetTracer) for array in jax.tree.leaves((net, x)))
+
+
 @dataclasses.dataclass
 class Hint(Layout):
     """Picks the layout once the inputs' shape is known.
@@ -136,9 +146,35 @@ class Hint(Layout):
     gradients: bool = False
     in_place: bool = False
 
+    def outputs(self, run: Callable[[jax.Array], jax.Array], net: Network, x: jax.Array) -> jax.Array:
+        rows = math.prod(x.shape[:-1])
+        block = self.block(net, rows)
+        if 2 * block > rows or x.shape[-1:] != net.sizes[:1] or _in_series(net, x):
+            return run(x)
+        table = jnp.reshape(x, (rows, -1))
+
+        def part(start: jax.Array) -> jax.Array:
+            return run(jax.lax.dynamic_slice_in_dim(table, start, block))
+
+        # The way back runs each block again, which takes less time than storing the values of all.
+        return in_parts(jax.checkpoint(part, prevent_cse=False), rows, block).reshape(*x.shape[:-1], -1)
+
+    def block(self, net: Network, rows: int) -> int:
+        """The rows that ``runner`` takes at once: fewer than all if the hidden values would outgrow a CPU's caches."""
+        inputs, *hidden, outputs = net.sizes
+        if not on_cpu() or self.across or max(hidden, default=0) <= outputs:
+            return rows
+        width = self.members * max(hidden)
+        # In blocks, each chunk copies the inputs, and repeats the product that mirrored members share.
+        repeated = inputs * max(1, hidden[0] * PRODUCT if self.mirror else 1)
+        saved = width * (_FRESH if rows * width > STREAMED else 1)
+        if rows * width <= WHOLE * (2 if self.gradients else 1) or repeated > saved:
+            return rows
+        return padded(even_part(rows, max(FEWEST_ROWS, CACHE // 2 // width)))
+
     def suited(self, net: Network, x: jax.Array) -> Layout:
-        if any(isinstance(array, JetTracer) for array in jax.tree.leaves((net, x))):
-            return PLAIN  # Taylor-mode derivatives have rules for ordinary operations alone
+        if _in_series(net, x):
+            return PLAIN
         return self.on(self.base(net, max(1, math.prod(x.shape[:-1])), leaves=True))
 
     def base(self, net: Network, rows: int, **options: bool) -> Rows:

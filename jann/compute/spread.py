@@ -14,14 +14,12 @@ from jax.sharding import Mesh, PartitionSpec
 
 from jann.compute.cost import Cost
 from jann.compute.devices import AXIS
-from jann.compute.hoist import hoisted_map
 from jann.compute.layouts import padded
+from jann.compute.parts import CACHE, WHOLE, even_part, in_parts, trimmed
 from jann.compute.programs import Program
 from jann.core.hardware import SHORTEST, VECTOR, on_cpu, stored
 
-CACHE = 2**17  # numbers in a chunk's widest array, for a CPU core's cache
-WHOLE = 2**21  # the same, for a job so small that XLA does best with all of it at once
-MEMORY = 2**24  # the same, when wider chunks make better matrix products
+MEMORY = 2**24  # numbers in a chunk's widest array, when wider chunks make better matrix products
 _COPIES = 16  # an accelerator must hold this many of a chunk's widest array, and has no cache to fit
 # The operations that repay handing a share to a thread. XLA itself splits large operations over cores, if less well.
 _WORTH_A_THREAD, _WORTH_A_THREAD_IN_LOOPS = 5_000_000, 3_000_000
@@ -64,11 +62,6 @@ def _room() -> int:
     return 2 ** round(math.log2(limit / 4 / _COPIES))
 
 
-def even_part(total: int, most: int) -> int:
-    """The size of the fewest equal parts, each at most ``most``, that cover ``total``."""
-    return -(-total // -(-total // max(most, 1)))
-
-
 def plan(size: int, cost: Cost, mesh: Mesh | None, *, threads: bool = True, across: bool = False) -> Plan:
     """Split ``size`` members that each have ``cost``, and that run ``across`` or not."""
     if mesh is None and not (cost.looped or across) and size * max(cost.values, cost.total) <= WHOLE:
@@ -104,19 +97,7 @@ def one_share(function: Callable[[Any, int], Any], plan: Plan, share: Any) -> An
     first = jnp.minimum(share * plan.share, plan.size - plan.share)
     if plan.chunk == plan.share:
         return function(first, plan.chunk)
-    starts = jnp.minimum(jnp.arange(0, plan.share, plan.chunk), plan.share - plan.chunk)
-    return trimmed(hoisted_map(lambda start: function(start, plan.chunk), first + starts), plan.share)
-
-
-def trimmed(tree: Any, total: int) -> Any:
-    """Join parts of shape ``(parts, count, ...)``, of which those that would pass ``total`` stepped back."""
-
-    def join(parts: jax.Array) -> jax.Array:
-        whole, left = divmod(total, parts.shape[1])
-        joined = parts[:whole].reshape(whole * parts.shape[1], *parts.shape[2:])
-        return jnp.concatenate([joined, parts[whole, -left:]]) if left else joined
-
-    return jax.tree.map(join, tree)
+    return in_parts(lambda start: function(start, plan.chunk), plan.share, plan.chunk, first)
 
 
 def everywhere(function: Callable[[Any, int], Any], plan: Plan) -> Any:

@@ -23,6 +23,10 @@ class Layout:
         """The layout to use for these inputs."""
         return self
 
+    def outputs(self, run: Callable[[jax.Array], jax.Array], net: Network, x: jax.Array) -> jax.Array:
+        """What ``run`` gives for the rows of ``x``, which it need not get all at once."""
+        return run(x)
+
     def enter(self, x: jax.Array) -> Any:
         """Arrange inputs of shape ``(..., nodes)``."""
         return x
@@ -127,7 +131,7 @@ def runner(net: Network, x: Any = _NO_INPUT, *, logits: bool = False, each: bool
         x = _inputs(net, x)
     if net._layout is None:
         return _RUNNERS[logits][each](net, x)
-    return _all_values(net, x, logits, each, net._layout)[-1]
+    return net._layout.outputs(lambda rows: _all_values(net, rows, logits, each, net._layout)[-1], net, x)
 
 
 def trace(net: Network, x: Any = _NO_INPUT, *, logits: bool = False, each: bool = False) -> list[jax.Array]:

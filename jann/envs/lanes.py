@@ -13,7 +13,7 @@ import numpy as np
 
 from jann.compute.hints import layout_for, shares_products
 from jann.compute.layouts import IN_PLANES, ROWS, filled, nodes_first, padded
-from jann.compute.spread import CACHE, even_part
+from jann.compute.parts import CACHE, even_part
 from jann.core.forward import forward
 from jann.core.hardware import apart, on_cpu, stored
 from jann.core.network import Network

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from jann.compute import spread
 from jann.compute.backward import RowsForGradients, RowsForTables
 from jann.compute.cost import Cost, row_work
 from jann.compute.hints import STREAMED, Hint, interleaves, is_tiny, layout_for
@@ -25,7 +24,7 @@ from jann.compute.layouts import (
     transposed,
 )
 from jann.compute.members import Chunk, rows
-from jann.compute.parts import sum_of_parts
+from jann.compute.parts import CACHE, FEWEST_ROWS, WHOLE, even_part, sum_of_parts, trimmed
 from jann.core.forward import forward
 from jann.core.hardware import SHORTEST, VECTOR, on_cpu, product, stored
 from jann.core.network import Network
@@ -34,7 +33,6 @@ from jann.metrics.custom import Metric
 
 _BLOCK = 2**14  # numbers in a member's widest layer, for one block of rows on a CPU
 _ACCELERATOR_BLOCK = 2**22
-_FEWEST_ROWS = 256
 _LONG_SUMS = 400  # weights for each node, from which products take the time, and are slower in blocks
 _FEW_NODES = 8  # up to here, sums over the outputs are written out
 
@@ -53,19 +51,19 @@ class Batch(NamedTuple):
 
 def _block(net: Network, size: int, members: int | None = None) -> int:
     """The rows to score at once; more if the chunk is known to have few ``members``."""
-    if members and members * size * max(net.sizes[1:]) <= spread.WHOLE:
+    if members and members * size * max(net.sizes[1:]) <= WHOLE:
         return size
-    numbers = max(_BLOCK, spread.CACHE // (members or spread.CACHE)) if on_cpu() else _ACCELERATOR_BLOCK
-    return spread.even_part(size, max(_FEWEST_ROWS, numbers // max(net.sizes[1:])))
+    numbers = max(_BLOCK, CACHE // (members or CACHE)) if on_cpu() else _ACCELERATOR_BLOCK
+    return even_part(size, max(FEWEST_ROWS, numbers // max(net.sizes[1:])))
 
 
 def _gradient_block(net: Network, size: int, members: int) -> int:
     """The rows to take a gradient on at once. XLA spreads a lone network's work over cores, so it gets more."""
-    numbers = spread.CACHE * (2 if members == 1 else 1) // members if on_cpu() else _ACCELERATOR_BLOCK
-    most = max(_FEWEST_ROWS, numbers // max(net.sizes[1:]))
+    numbers = CACHE * (2 if members == 1 else 1) // members if on_cpu() else _ACCELERATOR_BLOCK
+    most = max(FEWEST_ROWS, numbers // max(net.sizes[1:]))
     if size <= max(2 * most, 4 * numbers // max(net.sizes[1:])) or net.genes > _LONG_SUMS * sum(net.sizes[1:]):
         return size
-    return padded(spread.even_part(size, most))
+    return padded(even_part(size, most))
 
 
 def cost(net: Network, size: int, measure: Measure | Metric) -> Cost:
@@ -103,7 +101,7 @@ def _targets(layout: Rows, y: jax.Array, block: int) -> tuple[jax.Array, _Take]:
     if not isinstance(layout, Columns):
         return y, lambda y, start: stored(part(y, start))
     # Wide targets are ten times slower to transpose outside the cache, so each chunk does it a block at a time.
-    if on_cpu() and block < len(y) and y.size > max(spread.CACHE, SHORTEST * len(y)):
+    if on_cpu() and block < len(y) and y.size > max(CACHE, SHORTEST * len(y)):
         return y, lambda y, start: transposed(part(y, start))
     return transposed(y), lambda y, start: stored(part(y, start, axis=y.ndim - 1))
 
@@ -158,7 +156,7 @@ def scores(measure: Measure | Metric, chunk: Chunk, batch: Batch, weighted_rows:
     if layout is ROWS and chunk.centre is None and interleaves(nets, block, members):
         layout = INTERLEAVED
     if on_cpu() and isinstance(layout, Columns) and block * nets.sizes[0] > STREAMED:  # too many to transpose at once
-        block, pads = spread.even_part(given, max(_FEWEST_ROWS, STREAMED // 8 // nets.sizes[0])), True
+        block, pads = even_part(given, max(FEWEST_ROWS, STREAMED // 8 // nets.sizes[0])), True
     block = padded(block) if pads and isinstance(layout, Columns) else block
     size, (x, y, weights) = max(given, block), batch[:3]
     if size > given:
@@ -180,6 +178,6 @@ def scores(measure: Measure | Metric, chunk: Chunk, batch: Batch, weighted_rows:
     parts = on_block(0)[None] if block == size else hoisted_map(on_block, jnp.arange(0, size, block))
     if not isinstance(measure, Metric):
         return jax.vmap(measure.total)(parts.sum(0) / batch.real)
-    outputs = spread.trimmed(jnp.moveaxis(parts, -1, 1), size)[:given]
+    outputs = trimmed(jnp.moveaxis(parts, -1, 1), size)[:given]
     score = jax.vmap(lambda out: measure.score(out, batch.y, batch.weights if weighted_rows else None), 1)
     return score(outputs).astype(parts.dtype)

@@ -12,6 +12,7 @@ from jann.compute.captures import watch
 from jann.compute.launcher import Launcher, compile_in_background
 from jann.compute.members import Stored
 from jann.compute.node import Node
+from jann.compute.parts import WHOLE
 from jann.compute.programs import Arguments, Program
 from jann.compute.spread import Plan
 from jann.core import genome, randomness
@@ -52,7 +53,7 @@ def plan_for(pop: Network, objective: Objective, mesh: Mesh | None, traced: bool
     few_rows = any(rows < first for rows, *_ in cost.products[:1])
     heavy, copy = pop.genes - (0 if few_rows else inputs * first) > 2 * held, cost.copied()
     # Products make copies too, and one that is large needs fresh pages in each call.
-    if heavy and mesh is None and not (cost.looped or across) and size * max(held, copy // 2) <= 2 * spread.WHOLE:
+    if heavy and mesh is None and not (cost.looped or across) and size * max(held, copy // 2) <= 2 * WHOLE:
         return Plan.whole(size)
     values = max(cost.values, pop.genes // (1 if across else 4))
     cost = cost._replace(values=values, total=max(cost.total, copy // 3))

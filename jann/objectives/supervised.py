@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jann.compute import spread
 from jann.compute.cost import Cost
 from jann.compute.launcher import Launcher
 from jann.compute.members import Chunk, Members
+from jann.compute.parts import CACHE
 from jann.core import checks, creation, randomness, scaling
 from jann.core.network import Network
 from jann.core.randomness import Seed
@@ -180,7 +180,7 @@ class Supervised(Objective):
     def lookahead(self) -> int:
         if self.batch_size is None:
             return 1
-        return int(np.clip(spread.CACHE // 4 // (self.batch_size * self.x.shape[1]), 1, 64))
+        return int(np.clip(CACHE // 4 // (self.batch_size * self.x.shape[1]), 1, 64))
 
     def enter(self, net: Network, held: Network | None, rescale: bool, seed: Seed) -> tuple[Network, Any]:
         return (net, None) if self._columns is None or not rescale else self._columns.enter(net, held, self._skilled)

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import optax
 
-from jann.compute.spread import CACHE, even_part
+from jann.compute.parts import CACHE, even_part
 from jann.core import checks, genome
 from jann.core.hardware import on_cpu, product
 from jann.core.network import Network

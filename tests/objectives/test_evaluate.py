@@ -3,6 +3,7 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 import pytest
 from jax.experimental.jet import jet
 
@@ -202,3 +203,30 @@ def test_a_runs_result_is_scored_without_compiling():
     with reference.compilations() as compiled:
         assert float(jann.evaluate(result.network, jann.Supervised(x, y))) == result.score
     assert not compiled
+
+
+@pytest.mark.parametrize("shape", [(40_003,), (5, 8_101)])
+def test_a_users_function_on_many_rows_holds_a_block_of_them(shape):
+    pop = reference.network(3, 100, 2, population=2)
+    x = np.random.default_rng(0).normal(size=(*shape, 3))
+    weights = np.random.default_rng(1).random((*shape, 2))  # so that a row out of place would show
+    objective = jann.Loss(lambda net, key, x, weights: (jann.runner(net, x) ** 2 * weights).mean(), x, weights)
+    expected = (reference.forward(pop, x.reshape(-1, 3)) ** 2 * weights.reshape(-1, 2)).mean((1, 2))
+    np.testing.assert_allclose(jann.evaluate(pop, objective), expected, rtol=2e-5)
+    if jax.default_backend() == "cpu":
+        used = jax.jit(lambda pop: jann.evaluate(pop, objective)).lower(pop).compile().memory_analysis()
+        assert used.temp_size_in_bytes < 4 * 100 * 40_000 / 4
+
+
+def test_a_users_function_on_many_rows_has_the_plain_gradient():
+    net = reference.network(3, 100, 2, output="linear")
+    x, y, _ = table(net, 45_001)
+
+    def loss(net, key, x, y):
+        slopes = jax.jvp(lambda x: jann.runner(net, x), (x,), (jnp.ones_like(x),))[1]
+        return ((jann.runner(net, x) + slopes - y) ** 2).mean()
+
+    rate, objective = 0.01, jann.Loss(loss, x, y)
+    expected = jann.reader(net) - rate * jann.reader(jax.grad(loss)(net, None, *objective.data))
+    result = jann.train(net, objective, optax.sgd(rate), steps=1, key=0)
+    np.testing.assert_allclose(jann.reader(result.network), expected, atol=1e-6)
