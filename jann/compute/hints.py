@@ -28,6 +28,7 @@ from jann.compute.layouts import (
 from jann.compute.packed import Packing
 from jann.compute.parts import CACHE, FEWEST_ROWS, WHOLE, even_part, in_parts
 from jann.compute.work import PRODUCT
+from jann.core.activations import KNOWN
 from jann.core.forward import PLAIN, Layout
 from jann.core.hardware import SHORTEST, VECTOR, on_cpu
 from jann.core.network import Network
@@ -162,7 +163,8 @@ class Hint(Layout):
     def block(self, net: Network, rows: int) -> int:
         """The rows that ``runner`` takes at once: fewer than all if the hidden values would outgrow a CPU's caches."""
         inputs, *hidden, outputs = net.sizes
-        if not on_cpu() or self.across or max(hidden, default=0) <= outputs:
+        own = any(layer.activation not in KNOWN for layer in net)  # a user's function may look across the rows
+        if not on_cpu() or self.across or own or max(hidden, default=0) <= outputs:
             return rows
         width = self.members * max(hidden)
         # In blocks, each chunk copies the inputs, and repeats the product that mirrored members share.

@@ -230,3 +230,10 @@ def test_a_users_function_on_many_rows_has_the_plain_gradient():
     expected = jann.reader(net) - rate * jann.reader(jax.grad(loss)(net, None, *objective.data))
     result = jann.train(net, objective, optax.sgd(rate), steps=1, key=0)
     np.testing.assert_allclose(jann.reader(result.network), expected, atol=1e-6)
+
+
+def test_a_users_activation_sees_all_the_rows():
+    pop = jann.create(3, 100, 1, hidden=lambda z: z - z.max(0, keepdims=True), output="linear", population=2, key=0)
+    x = np.random.default_rng(0).normal(size=(30_000, 3))
+    scores = jann.evaluate(pop, jann.Loss(lambda net, key, x: jann.runner(net, x).mean(), x))
+    np.testing.assert_allclose(scores, jann.runner(pop, x).mean((1, 2)), rtol=1e-4)
