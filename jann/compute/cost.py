@@ -9,6 +9,7 @@ from jax.sharding import Mesh
 
 from jann.compute.hints import STREAMED, STREAMED_FOR, pass_time
 from jann.compute.layouts import NARROW_IN_ROWS, padded
+from jann.compute.parts import WHOLE
 from jann.compute.programs import Arguments, Memo
 from jann.compute.work import PRODUCT, Operation, dependents, operations
 from jann.core.hardware import SHORTEST, VECTOR, on_cpu
@@ -17,6 +18,7 @@ from jann.core.network import Network
 _MOST_IN_A_LANE, _CACHED_IN_A_LANE = 2**16, 2**12  # numbers in one array
 _FEW_VALUES = 2**20  # in a chunk's widest array
 _PACKED_FIRST, _PACKED = 8, 24  # rows from which the first product, and any other, repacks its weights
+_FEWEST_PAIRS, _MOST_WIDENING = 8, 8
 _READING = 72  # the work that a chunk should have for each input that it reads
 
 
@@ -41,6 +43,16 @@ class Cost(NamedTuple):
             fewest = min(fewest, max(1, max(inputs, _FEW_VALUES) // self.values))
         per_thread = min(fewest, STREAMED_FOR) if inputs > STREAMED else 1
         return self._replace(fewest=fewest, per_thread=per_thread, products=self.products * (net.dtype.itemsize >= 4))
+
+    def factored(self, net: Network) -> "Cost":
+        """For a low-rank member, in chunks that are counted in pairs.
+
+        If a chunk takes its rows in blocks, it repeats the centre's first product, and must be wide enough to repay it.
+        """
+        own, whole = row_work(net, factored=True), row_work(net)
+        blocked = 2 * _FEWEST_PAIRS * max(self.values, self.total) > WHOLE
+        pairs = int(_FEWEST_PAIRS * min(max((whole - own) / own * blocked, 1), _MOST_WIDENING))
+        return self._replace(work=int(self.work * own / whole), fewest=pairs, total=0, per_thread=1)
 
     def copied(self) -> int:
         """The numbers in the largest copy that a product makes: of its weights, or on few rows of the shared inputs."""

@@ -7,7 +7,6 @@ import jax
 import numpy as np
 
 from jann.compute import devices, spread
-from jann.compute.cost import row_work
 from jann.compute.launcher import Launcher
 from jann.core import genome, randomness
 from jann.core.genome import template
@@ -83,8 +82,7 @@ class Search(Process):
             return setup._replace(objective=objective.without_data()), None, 0
         cost = objective.cost(template(self._first), batch=True)
         if paired and low_rank:
-            work = int(cost.work * row_work(self._first, True) / row_work(self._first))
-            cost = cost._replace(work=work, fewest=8, total=0, per_thread=1)
+            cost = cost.factored(self._first)
         else:
             cost = cost._replace(values=max(cost.values, self._first.genes), work=cost.work + 10 * self._first.genes)
         if self.refine is not None:
