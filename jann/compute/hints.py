@@ -3,11 +3,9 @@
 import dataclasses
 import itertools
 import math
-from collections.abc import Callable
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 from jax.experimental.jet import JetTracer
 
 from jann.compute.backward import ColumnsForGradients, RowsForGradients
@@ -26,9 +24,9 @@ from jann.compute.layouts import (
     padded,
 )
 from jann.compute.packed import Packing
-from jann.compute.parts import CACHE, FEWEST_ROWS, WHOLE, even_part, in_parts
+from jann.compute.parts import CACHE, WHOLE, even_part
 from jann.compute.work import PRODUCT
-from jann.core.activations import KNOWN
+from jann.core.blocks import FEWEST_ROWS, spared
 from jann.core.forward import PLAIN, Layout
 from jann.core.hardware import SHORTEST, VECTOR, on_cpu
 from jann.core.network import Network
@@ -147,32 +145,14 @@ class Hint(Layout):
     gradients: bool = False
     in_place: bool = False
 
-    def outputs(self, run: Callable[[jax.Array], jax.Array], net: Network, x: jax.Array) -> jax.Array:
-        rows = math.prod(x.shape[:-1])
-        block = self.block(net, rows)
-        if 2 * block > rows or x.shape[-1:] != net.sizes[:1] or _in_series(net, x):
-            return run(x)
-        table = jnp.reshape(x, (rows, -1))
-
-        def part(start: jax.Array) -> jax.Array:
-            return run(jax.lax.dynamic_slice_in_dim(table, start, block))
-
-        # The way back runs each block again, which takes less time than storing the values of all.
-        return in_parts(jax.checkpoint(part, prevent_cse=False), rows, block).reshape(*x.shape[:-1], -1)
-
-    def block(self, net: Network, rows: int) -> int:
-        """The rows that ``runner`` takes at once: fewer than all if the hidden values would outgrow a CPU's caches."""
-        inputs, *hidden, outputs = net.sizes
-        own = any(layer.activation not in KNOWN for layer in net)  # a user's function may look across the rows
-        if not on_cpu() or self.across or own or max(hidden, default=0) <= outputs:
-            return rows
-        width = self.members * max(hidden)
+    def block(self, net: Network, x: jax.Array) -> int | None:
+        rows, width, (inputs, first, *_) = math.prod(x.shape[:-1]), self.members * spared(net, x), net.sizes
+        if self.across or rows * width <= WHOLE * (2 if self.gradients else 1) or _in_series(net, x):
+            return None
         # In blocks, each chunk copies the inputs, and repeats the product that mirrored members share.
-        repeated = inputs * max(1, hidden[0] * PRODUCT if self.mirror else 1)
-        saved = width * (_FRESH if rows * width > STREAMED else 1)
-        if rows * width <= WHOLE * (2 if self.gradients else 1) or repeated > saved:
-            return rows
-        return padded(even_part(rows, max(FEWEST_ROWS, CACHE // 2 // width)))
+        repeated = inputs * max(1, first * PRODUCT if self.mirror else 1)
+        block = padded(even_part(rows, max(FEWEST_ROWS, CACHE // 2 // width)))
+        return block if 2 * block <= rows and repeated <= width * (_FRESH if rows * width > STREAMED else 1) else None
 
     def suited(self, net: Network, x: jax.Array) -> Layout:
         if _in_series(net, x):

@@ -7,12 +7,10 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from jann.compute.hoist import hoisted_map
 from jann.core.hardware import apart
 
 CACHE = 2**17  # numbers in a part's widest array, for a CPU core's cache
 WHOLE = 2**21  # the same, for a job so small that XLA does best with all of it at once
-FEWEST_ROWS = 256  # in a block, to repay reading the weights
 
 _Part = Callable[[Any, Any, jax.Array], Any]
 
@@ -20,12 +18,6 @@ _Part = Callable[[Any, Any, jax.Array], Any]
 def even_part(total: int, most: int) -> int:
     """The size of the fewest equal parts, each at most ``most``, that cover ``total``."""
     return -(-total // -(-total // max(most, 1)))
-
-
-def in_parts(function: Callable[[jax.Array], Any], total: int, count: int, first: Any = 0) -> Any:
-    """Join ``total`` rows from ``first`` on, of which ``function(start)`` gives ``count``. The last steps back."""
-    starts = jnp.minimum(jnp.arange(0, total, count), total - count)
-    return trimmed(hoisted_map(function, first + starts), total)
 
 
 def trimmed(tree: Any, total: int) -> Any:

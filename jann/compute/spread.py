@@ -14,8 +14,9 @@ from jax.sharding import Mesh, PartitionSpec
 
 from jann.compute.cost import Cost
 from jann.compute.devices import AXIS
+from jann.compute.hoist import hoisted_map
 from jann.compute.layouts import padded
-from jann.compute.parts import CACHE, WHOLE, even_part, in_parts, trimmed
+from jann.compute.parts import CACHE, WHOLE, even_part, trimmed
 from jann.compute.programs import Program
 from jann.core.hardware import SHORTEST, VECTOR, on_cpu, stored
 
@@ -97,7 +98,8 @@ def one_share(function: Callable[[Any, int], Any], plan: Plan, share: Any) -> An
     first = jnp.minimum(share * plan.share, plan.size - plan.share)
     if plan.chunk == plan.share:
         return function(first, plan.chunk)
-    return in_parts(lambda start: function(start, plan.chunk), plan.share, plan.chunk, first)
+    starts = jnp.minimum(jnp.arange(0, plan.share, plan.chunk), plan.share - plan.chunk)
+    return trimmed(hoisted_map(lambda start: function(start, plan.chunk), first + starts), plan.share)
 
 
 def everywhere(function: Callable[[Any, int], Any], plan: Plan) -> Any:

@@ -10,8 +10,10 @@ import numpy as np
 
 from jann.core import checks
 from jann.core.activations import Activation, lookup
+from jann.core.blocks import in_blocks, plain_block
 from jann.core.hardware import product
 from jann.core.network import Bounds, Network, require_network
+from jann.core.randomness import under_trace
 
 _NO_INPUT: Any = ...
 
@@ -23,9 +25,9 @@ class Layout:
         """The layout to use for these inputs."""
         return self
 
-    def outputs(self, run: Callable[[jax.Array], jax.Array], net: Network, x: jax.Array) -> jax.Array:
-        """What ``run`` gives for the rows of ``x``, which it need not get all at once."""
-        return run(x)
+    def block(self, net: Network, x: jax.Array) -> int | None:
+        """The rows that ``runner`` takes at once, or None for all."""
+        return None
 
     def enter(self, x: jax.Array) -> Any:
         """Arrange inputs of shape ``(..., nodes)``."""
@@ -96,15 +98,23 @@ def _all_values(net: Network, x: Any, logits: bool, each: bool, layout: Layout =
     return [layout.leave(values) for values in forward(net, layout.enter(x), layout, logits)]
 
 
+def _outputs(net: Network, x: Any, logits: bool, each: bool, block: int | None, layout: Layout = PLAIN) -> jax.Array:
+    def run(rows: Any) -> jax.Array:
+        return _all_values(net, rows, logits, each, layout)[-1]
+
+    return run(x) if block is None else in_blocks(run, net, x, block)
+
+
 def _compile(logits: bool, each: bool) -> Callable[..., jax.Array]:
     def runner(net: Network, x: Any) -> jax.Array:
-        return _all_values(net, x, logits, each)[-1]
+        return _outputs(net, x, logits, each, None)
 
     return jax.jit(runner)
 
 
 # One function for each pair of flags: a static argument would cost more than a small network takes to run.
 _RUNNERS = {logits: {each: _compile(logits, each) for each in (False, True)} for logits in (False, True)}
+_blocked = jax.jit(_outputs, static_argnums=(2, 3, 4))
 _trace = jax.jit(_all_values, static_argnums=(2, 3))
 
 
@@ -129,9 +139,12 @@ def runner(net: Network, x: Any = _NO_INPUT, *, logits: bool = False, each: bool
     """
     if type(net) is not Network or not isinstance(x, jax.Array):
         x = _inputs(net, x)
-    if net._layout is None:
-        return _RUNNERS[logits][each](net, x)
-    return net._layout.outputs(lambda rows: _all_values(net, rows, logits, each, net._layout)[-1], net, x)
+    if net._layout is not None:
+        return _outputs(net, x, logits, each, net._layout.block(net, x), net._layout)
+    # Inside a user's transformation a loop could be in the way: jet has no rule for one, and shapes may be symbols.
+    if len(x.shape) > 1 and not (each or under_trace()) and (block := plain_block(net, x)):
+        return _blocked(net, x, logits, each, block)
+    return _RUNNERS[logits][each](net, x)
 
 
 def trace(net: Network, x: Any = _NO_INPUT, *, logits: bool = False, each: bool = False) -> list[jax.Array]:

@@ -24,7 +24,8 @@ from jann.compute.layouts import (
     transposed,
 )
 from jann.compute.members import Chunk, rows
-from jann.compute.parts import CACHE, FEWEST_ROWS, WHOLE, even_part, sum_of_parts, trimmed
+from jann.compute.parts import CACHE, WHOLE, even_part, sum_of_parts, trimmed
+from jann.core.blocks import FEWEST_ROWS
 from jann.core.forward import forward
 from jann.core.hardware import SHORTEST, VECTOR, on_cpu, product, stored
 from jann.core.network import Network

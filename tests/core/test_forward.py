@@ -98,3 +98,16 @@ def test_gradients_match_finite_differences(options):
 def test_bad_arguments(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+@pytest.mark.parametrize(("population", "shape"), [(None, (33_001,)), (7, (3, 1601))])
+def test_rows_so_many_that_they_run_in_blocks(population, shape):
+    net = reference.network(3, 200, 2, population=population)
+    x = np.random.default_rng(0).normal(size=(*shape, 3))
+    expected = reference.forward(net, x.reshape(-1, 3))
+    outputs = jann.runner(net, x)
+    assert outputs.shape == (*expected.shape[:-2], *shape, 2)
+    np.testing.assert_allclose(outputs.reshape(expected.shape), expected, atol=2e-5)
+    np.testing.assert_allclose(jax.nn.softmax(jann.runner(net, x, logits=True)), outputs, atol=1e-6)
+    with pytest.raises(ValueError, match=f"got \\({shape[0]}, "):
+        jann.runner(net, x[..., :2])
