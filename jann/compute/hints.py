@@ -146,13 +146,18 @@ class Hint(Layout):
     in_place: bool = False
 
     def block(self, net: Network, x: jax.Array) -> int | None:
-        rows, width, (inputs, first, *_) = math.prod(x.shape[:-1]), self.members * spared(net, x), net.sizes
-        if self.across or rows * width <= WHOLE * (2 if self.gradients else 1) or _in_series(net, x):
+        inputs, *hidden, _ = net.sizes
+        rows, width = math.prod(x.shape[:-1]), self.members * spared(net, x)
+        if self.gradients:  # every layer's sums, values and slopes are held
+            held, most, in_block = 3 * rows * self.members * sum(hidden), STREAMED, 2 * CACHE
+        else:
+            held, most, in_block = rows * width, WHOLE, CACHE // 2
+        if self.across or not width or held <= most or _in_series(net, x):
             return None
         # In blocks, each chunk copies the inputs, and repeats the product that mirrored members share.
-        repeated = inputs * max(1, first * PRODUCT if self.mirror else 1)
-        block = padded(even_part(rows, max(FEWEST_ROWS, CACHE // 2 // width)))
-        return block if 2 * block <= rows and repeated <= width * (_FRESH if rows * width > STREAMED else 1) else None
+        repeated = inputs * max(1, hidden[0] * PRODUCT if self.mirror else 1)
+        block = padded(even_part(rows, max(FEWEST_ROWS, in_block // width)))
+        return block if 2 * block <= rows and repeated <= width * (_FRESH if held > STREAMED else 1) else None
 
     def suited(self, net: Network, x: jax.Array) -> Layout:
         if _in_series(net, x):
