@@ -26,7 +26,7 @@ from jann.compute.layouts import (
 from jann.compute.packed import Packing
 from jann.compute.parts import CACHE, WHOLE, even_part
 from jann.compute.work import PRODUCT
-from jann.core.blocks import FEWEST_ROWS, spared
+from jann.core.blocks import FEWEST_ROWS, plain_block, spared
 from jann.core.forward import PLAIN, Layout
 from jann.core.hardware import SHORTEST, VECTOR, on_cpu
 from jann.core.network import Network
@@ -187,7 +187,14 @@ class Hint(Layout):
         return Mirrored(base, *self.mirror) if self.mirror else base
 
 
-def hinted(net: Network, hint: Hint) -> Network:
+class Whole(Layout):
+    """For a population that a user's function gets whole: the plain layout, with very many rows in blocks."""
+
+    def block(self, net: Network, x: jax.Array) -> int | None:
+        return None if _in_series(net, x) else plain_block(net, x)
+
+
+def hinted(net: Network, hint: Layout) -> Network:
     """A copy of ``net`` that ``runner`` will run as ``hint`` says."""
     net = dataclasses.replace(net)
     object.__setattr__(net, "_layout", hint)

@@ -140,7 +140,7 @@ def runner(net: Network, x: Any = _NO_INPUT, *, logits: bool = False, each: bool
     if type(net) is not Network or not isinstance(x, jax.Array):
         x = _inputs(net, x)
     if net._layout is not None:
-        return _outputs(net, x, logits, each, net._layout.block(net, x), net._layout)
+        return _outputs(net, x, logits, each, None if each else net._layout.block(net, x), net._layout)
     # Inside a user's transformation a loop could be in the way: jet has no rule for one, and shapes may be symbols.
     if len(x.shape) > 1 and not (each or under_trace()) and (block := plain_block(net, x)):
         return _blocked(net, x, logits, each, block)

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jann.compute.cost import Cost, Survey, survey
+from jann.compute.hints import Whole, hinted
 from jann.compute.members import Chunk
 from jann.core import checks, randomness
 from jann.core.network import Network
@@ -114,7 +115,7 @@ class _Function(Objective):
 
     def scores(self, chunk: Chunk, draw: jax.Array) -> jax.Array:
         if self.batched:
-            return as_scores(self._traced(chunk.nets, draw), chunk.index.shape)
+            return as_scores(self._traced(hinted(chunk.nets, Whole()), draw), chunk.index.shape)
         return chunk.map(lambda net: self._call(net, draw))
 
     def host_scores(self, pop: Network, round_: Round) -> np.ndarray:

@@ -237,3 +237,15 @@ def test_a_users_activation_sees_all_the_rows():
     x = np.random.default_rng(0).normal(size=(30_000, 3))
     scores = jann.evaluate(pop, jann.Loss(lambda net, key, x: jann.runner(net, x).mean(), x))
     np.testing.assert_allclose(scores, jann.runner(pop, x).mean((1, 2)), rtol=1e-4)
+
+
+@pytest.mark.parametrize("each", [False, True])
+def test_a_batched_function_on_many_rows(each):
+    pop = reference.network(3, 100, 2, population=5)
+    x = np.random.default_rng(0).normal(size=(13_001, 3))
+
+    def loss(pop, key, x):
+        return (jann.runner(pop, jnp.stack([x] * 5) if each else x, each=each) * x[None, :, :2]).mean((1, 2))
+
+    expected = (reference.forward(pop, x) * x[:, :2]).mean((1, 2))
+    np.testing.assert_allclose(jann.evaluate(pop, jann.Loss(loss, x, batched=True)), expected, atol=2e-6)
