@@ -36,6 +36,11 @@ def total(terms: jax.Array) -> jax.Array:
 total.defjvps(lambda change, *_: change.sum(0))
 
 
+def _larger(a: jax.Array, b: jax.Array) -> jax.Array:
+    """Not by ``jnp.where``, which is a call: JAX 0.10.1's compiler crashes on one in a reduction that nothing reads."""
+    return jax.lax.select((a > b) | jax.lax.ne(a, a), a, b)
+
+
 def largest(terms: jax.Array) -> jax.Array:
     """``terms.max(0)``, with no gradient."""
-    return _combined(jax.lax.stop_gradient(terms), lambda a, b: jnp.where((a > b) | jnp.isnan(a), a, b), -math.inf)
+    return _combined(jax.lax.stop_gradient(terms), _larger, -math.inf)

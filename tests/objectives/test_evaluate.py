@@ -249,3 +249,15 @@ def test_a_batched_function_on_many_rows(each):
 
     expected = (reference.forward(pop, x) * x[:, :2]).mean((1, 2))
     np.testing.assert_allclose(jann.evaluate(pop, jann.Loss(loss, x, batched=True)), expected, atol=2e-6)
+
+
+def test_a_users_function_may_ignore_a_softmax():
+    pop = reference.network(3, 20, 2, population=3)
+    x, _, _ = table(pop, 1296)
+
+    def loss(net, key, x):
+        jann.runner(net, x)
+        return (jann.runner(net, x) ** 2).mean()
+
+    result = jann.evolve(pop, jann.Loss(loss, x), generations=1, key=0)
+    assert result.score == pytest.approx((reference.forward(result.network, x) ** 2).mean(), rel=2e-5)
