@@ -34,9 +34,9 @@ def plain_block(net: Network, x: jax.Array) -> int | None:
     return block if pays else None
 
 
-def in_blocks(run: Callable[[jax.Array], jax.Array], net: Network, x: jax.Array, most: int) -> jax.Array:
-    """``run(x)``, which gives the network's outputs, on ``most`` rows at a time. The last block steps back to fit."""
-    table, members = jnp.reshape(x, (-1, x.shape[-1])), net[0].weights.shape[:-2]
+def in_blocks(run: Callable[[jax.Array], jax.Array], x: jax.Array, most: int) -> jax.Array:
+    """``run(x)``, which gives a network's outputs, on ``most`` rows at a time. The last block steps back to fit."""
+    table = jnp.reshape(x, (-1, x.shape[-1]))
     # The way back runs each block again, which takes less time than storing the values of all.
     part = jax.checkpoint(lambda start: run(jax.lax.dynamic_slice_in_dim(table, start, most)), prevent_cse=False)
 
@@ -44,5 +44,7 @@ def in_blocks(run: Callable[[jax.Array], jax.Array], net: Network, x: jax.Array,
         start = apart(index) * most
         return jax.lax.dynamic_update_slice_in_dim(outputs, part(start), start, -2)
 
-    empty = jnp.zeros((*members, len(table), net.sizes[-1]), net.dtype)
-    return jax.lax.fori_loop(0, -(-len(table) // most), one, empty).reshape(*members, *x.shape[:-1], -1)
+    like = part(0)  # for its type alone, so XLA drops the work
+    *members, _, nodes = like.shape
+    empty = jax.lax.full_like(like, 0, shape=(*members, len(table), nodes))
+    return jax.lax.fori_loop(0, -(-len(table) // most), one, empty).reshape(*members, *x.shape[:-1], nodes)

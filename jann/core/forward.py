@@ -102,7 +102,7 @@ def _outputs(net: Network, x: Any, logits: bool, each: bool, block: int | None, 
     def run(rows: Any) -> jax.Array:
         return _all_values(net, rows, logits, each, layout)[-1]
 
-    return run(x) if block is None else in_blocks(run, net, x, block)
+    return run(x) if block is None else in_blocks(run, x, block)
 
 
 def _compile(logits: bool, each: bool) -> Callable[..., jax.Array]:
