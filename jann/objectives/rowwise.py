@@ -152,7 +152,9 @@ def scores(measure: Measure | Metric, chunk: Chunk, batch: Batch, weighted_rows:
     """Each member's score on all of a batch."""
     nets, members, given = chunk.nets, len(chunk.index), len(batch.x)
     block = _block(nets, given, members)
-    pads = on_cpu() and (block < given or given < 1024)  # a remainder would run one row at a time
+    # A remainder would run one row at a time, but padding copies the inputs, which a few small members don't repay.
+    repaid = given < 1024 and nets.sizes[0] <= 2 * members * sum(nets.sizes[1:])
+    pads = on_cpu() and (block < given or repaid)
     layout = chunk.hint().base(nets, block, padding=pads)
     if layout is ROWS and chunk.centre is None and interleaves(nets, block, members):
         layout = INTERLEAVED
