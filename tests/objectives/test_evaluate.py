@@ -69,11 +69,11 @@ def test_a_users_function(sizes, population, shape):
     np.testing.assert_allclose(scores, ((reference.forward(pop, x) - y) ** 2).mean((1, 2)), rtol=2e-5)
 
 
-@pytest.mark.parametrize("cores", [slow(1), 3])
-def test_any_number_of_cores(cores, monkeypatch):
+@pytest.mark.parametrize(("cores", "population", "rows"), [slow(1, 401, 1500), (3, 401, 1500), (3, 5, 40_001)])
+def test_any_number_of_cores(cores, population, rows, monkeypatch):
     monkeypatch.setattr(spread, "cores", lambda: cores)
-    pop = reference.network(20, 16, 5, population=401)
-    x, y, _ = table(pop, 1500)
+    pop = reference.network(20, 16, 5, population=population)
+    x, y, _ = table(pop, rows)
     np.testing.assert_allclose(jann.evaluate(pop, jann.Supervised(x, y)), reference.loss(pop, x, y), rtol=2e-5)
 
 
