@@ -18,7 +18,7 @@ from jann.core.network import Network
 _MOST_IN_A_LANE, _CACHED_IN_A_LANE = 2**16, 2**12  # numbers in one array
 _FEW_VALUES = 2**20  # in a chunk's widest array
 _PACKED_FIRST, _PACKED = 8, 24  # rows from which the first product, and any other, repacks its weights
-_FEWEST_PAIRS, _MOST_WIDENING = 8, 8
+_FEWEST_PAIRS, _MOST_WIDENING = 8, 8  # in a low-rank chunk, and the factor by which that may grow
 _READING = 72  # the work that a chunk should have for each input that it reads
 
 

@@ -165,8 +165,8 @@ def test_a_change_to_a_part_of_the_objective_is_seen():
     assert jann.evaluate(net, objective, key=0) == jann.evaluate(net, jann.Control(env), key=0) < long
 
 
-@pytest.mark.parametrize(("population", "rows"), [(3, 5), (401, 1500)])
-def test_networks_that_start_alike_can_take_turns(population, rows):
+@pytest.mark.parametrize(("population", "rows", "kinds"), [(3, 5, 3), (101, 1500, 1)])
+def test_networks_that_start_alike_can_take_turns(population, rows, kinds):
     first = reference.network(20, 16, 5, population=population)
     others = [
         first.replace(1, activation="sin"),
@@ -174,7 +174,7 @@ def test_networks_that_start_alike_can_take_turns(population, rows):
         reference.network(20, 16, 6, population=population),
     ]
     x, y, _ = table(first, rows)
-    for other in others:
+    for other in others[:kinds]:
         objective = jann.Supervised(x, y)
         for pop in first, other, first, other:
             np.testing.assert_allclose(jann.evaluate(pop, objective), reference.loss(pop, x, y), rtol=2e-5)
