@@ -34,6 +34,8 @@ from jann.core.network import Network
 STREAMED = 2**23  # inputs that outgrow a CPU's caches, and whose copy would need fresh pages in each call
 STREAMED_FOR = 24  # members that repay a pass over such inputs
 _FRESH = 8  # how much longer it takes to fill fresh pages
+_CHEAP = 48  # weights for each hidden node, up to which a gradient runs a block again sooner than it stores it
+_MOST_HELD = 2**28  # numbers, beyond which it does so anyway, to save memory
 _TINY = 96  # the most genes of a network that runs in planes
 # Nanoseconds on one core: for a multiply-add in a product, for moving a number, and for transposing one.
 _PRODUCT, _MOVE, _TRANSPOSE = 0.009, 0.1, 0.27
@@ -149,7 +151,8 @@ class Hint(Layout):
         inputs, *hidden, _ = net.sizes
         rows, width = math.prod(x.shape[:-1]), self.members * spared(net, x)
         if self.gradients:  # every layer's sums, values and slopes are held
-            held, most, in_block = 3 * rows * self.members * sum(hidden), STREAMED, 2 * CACHE
+            held, in_block = 3 * rows * self.members * sum(hidden), 2 * CACHE
+            most = STREAMED if net.genes <= _CHEAP * sum(hidden) else _MOST_HELD
         else:
             held, most, in_block = rows * width, WHOLE, CACHE // 2
         if self.across or not width or held <= most or _in_series(net, x):
