@@ -73,3 +73,13 @@ class Case(NamedTuple):
         if self.kind == CROSS_ENTROPY:
             return optax.softmax_cross_entropy_with_integer_labels(logits, y).mean()
         return jnp.mean(logits.argmax(-1) == y if self.kind == ACCURACY else (logits - y) ** 2)
+
+    def plain_training(self, layers: Any, x: jax.Array, y: jax.Array, optimizer: Any, steps: int) -> Any:
+        """The layers after steps on all rows, in one ``scan``, and their score."""
+
+        def step(carry: Any, _: None) -> tuple[Any, None]:
+            updates, state = optimizer.update(jax.grad(self.plain_score)(carry[0], x, y), carry[1])
+            return (optax.apply_updates(carry[0], updates), state), None
+
+        layers = jax.lax.scan(step, (layers, optimizer.init(layers)), length=steps)[0][0]
+        return layers, self.plain_score(layers, x, y)

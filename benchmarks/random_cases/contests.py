@@ -1,5 +1,6 @@
 """For each kind of work, the same case in jann and in its peer."""
 
+import functools
 from typing import Any, NamedTuple
 
 import jax
@@ -72,15 +73,7 @@ def train(seed: int, limit: float) -> Contest:
     case = Case.drawn(seed, limit / 100)
     case = case._replace(kind=CROSS_ENTROPY) if case.kind == ACCURACY else case
     pop, (objective, x, y), adam = case.network(case.members), case.table(), optax.adam(_RATE)
-
-    def trained(layers: Any, x: jax.Array, y: jax.Array) -> Any:
-        def step(carry: Any, _: None) -> tuple[Any, None]:
-            updates, state = adam.update(jax.grad(case.plain_score)(carry[0], x, y), carry[1])
-            return (optax.apply_updates(carry[0], updates), state), None
-
-        layers = jax.lax.scan(step, (layers, adam.init(layers)), length=STEPS)[0][0]
-        return layers, case.plain_score(layers, x, y)
-
+    trained = functools.partial(case.plain_training, optimizer=adam, steps=STEPS)
     run, layers = jax.jit(jax.vmap(trained, (0, None, None))), plain.parameters(pop)
 
     def ours() -> Any:
