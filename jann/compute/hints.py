@@ -35,7 +35,7 @@ STREAMED = 2**23  # inputs that outgrow a CPU's caches, and whose copy would nee
 STREAMED_FOR = 24  # members that repay a pass over such inputs
 _FRESH = 8  # how much longer it takes to fill fresh pages
 _CHEAP = 48  # weights for each hidden node, up to which a gradient runs a block again sooner than it stores it
-_MOST_HELD = 2**28  # numbers, beyond which it does so anyway, to save memory
+_MOST_HELD = 2**26  # numbers, beyond which it does so anyway, to save memory
 _TINY = 96  # the most genes of a network that runs in planes
 # Nanoseconds on one core: for a multiply-add in a product, for moving a number, and for transposing one.
 _PRODUCT, _MOVE, _TRANSPOSE = 0.009, 0.1, 0.27
