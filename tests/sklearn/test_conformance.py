@@ -1,4 +1,3 @@
-import jax
 import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -9,18 +8,10 @@ from jann.strategies import LowRankES
 NOT_APPLICABLE = {"check_array_api_input", "check_classifiers_multilabel_output_format_decision_function"}
 
 
-@pytest.fixture
-def quick_compiles():
-    """The checks use some twenty shapes of tiny data, so compiling is all that takes time."""
-    jax.config.update("jax_disable_most_optimizations", True)
-    yield
-    jax.config.update("jax_disable_most_optimizations", False)
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("method", ["gradient", "evolution", "hybrid"])
 @pytest.mark.parametrize("kind", [Classifier, Regressor])
-def test_check_estimator(kind, method, quick_compiles):
+def test_check_estimator(kind, method):
     estimator = kind(hidden=(8,), method=method, epochs=60, generations=60, strategy=LowRankES(32, 0.2))
     results = check_estimator(estimator, on_skip=None)
     assert len(results) > 50
