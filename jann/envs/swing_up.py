@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jann.compute import quick
+from jann.compute import elementary
 from jann.core import randomness
 from jann.envs.actions import Actions
 from jann.envs.pure import PureEnv
@@ -20,7 +20,7 @@ _POLE_MASS, _TOTAL_MASS, _FRICTION, _GRAVITY, _FORCE = 0.5, 1.0, 0.1, 9.82, 10.0
 
 def _cos_sin(angle: Any) -> tuple[jax.Array, jax.Array]:
     angle = jnp.asarray(angle)
-    return quick.cos_sin(angle) if angle.dtype == jnp.float32 else (jnp.cos(angle), jnp.sin(angle))
+    return elementary.cos_sin(angle) if angle.dtype == jnp.float32 else (jnp.cos(angle), jnp.sin(angle))
 
 
 class SwingUp(PureEnv):
