@@ -73,6 +73,11 @@ def _layer_inputs(index: int, values: Any) -> Any:
     return transposed(jnp.moveaxis(values, 0, -1)) if index == 1 and not isinstance(values, list) else stored(values)
 
 
+def _fits_planes(net: Network, index: int) -> bool:
+    inputs, outputs = net[index - 1].weights.shape[:2]
+    return inputs * outputs <= PLANES and outputs <= VECTOR and (index > 1 or inputs <= VECTOR)
+
+
 def copies_inputs(rows: int, inputs: int, nodes: int) -> bool:
     """Whether, on a CPU, each member should get a copy of the inputs that all share.
 
@@ -184,19 +189,30 @@ class Planes(Columns):
     """Small layers as multiply-adds on whole planes, kept in a list with one plane for each node.
 
     XLA fuses a run of those, and the loss after them, into a single loop.
-    Weights and biases may have one more axis at the end, which gives each row its own.
     """
 
     def affine(self, net: Network, index: int, values: Any) -> Any:
         weights, biases = net[index - 1].weights, net[index].biases
-        inputs, outputs = weights.shape[:2]
-        if inputs * outputs <= PLANES and outputs <= VECTOR and (index > 1 or inputs <= VECTOR):
-            values = _layer_inputs(index, values) if index == 1 and not isinstance(values, list) else values
-            columns = [values[i] for i in range(inputs)]
-            return [sum((v * weights[i, j] for i, v in enumerate(columns)), biases[j]) for j in range(outputs)]
-        if weights.ndim == 2:
+        if not _fits_planes(net, index):
+            return super().affine(net, index, values)
+        values = _layer_inputs(index, values) if index == 1 and not isinstance(values, list) else values
+        columns = [values[i] for i in range(len(weights))]
+        return [sum((v * weights[i, j] for i, v in enumerate(columns)), biases[j]) for j in range(len(biases))]
+
+
+class OwnWeights(Planes):
+    """For weights and biases with one more axis at the end, which gives each row its own.
+
+    A CPU takes one loop for each layer. In planes, each loop that reads the outputs would run the layers again.
+    """
+
+    def affine(self, net: Network, index: int, values: Any) -> Any:
+        weights, biases = net[index - 1].weights, net[index].biases
+        inputs = len(weights)
+        if not on_cpu() and _fits_planes(net, index):
             return super().affine(net, index, values)
         if not on_cpu() or inputs <= NARROW:
+            values = stored(values)
             return sum((values[i][None] * weights[i] for i in range(inputs)), biases)
         # A loop with many more terms than these is slow to compile, and may not vectorise.
         values, runs = stored(nodes_first(values))[:, None], -(-inputs // _RUN)
@@ -214,6 +230,7 @@ class Products(Rows):
 
 
 ROWS, INTERLEAVED, COLUMNS, IN_PLANES, PRODUCTS = Rows(), Interleaved(), Columns(), Planes(), Products()
+OWN_WEIGHTS = OwnWeights()
 DIRECT_COLUMNS = DirectColumns() if jax.__version_info__ >= (0, 12) else COLUMNS
 
 

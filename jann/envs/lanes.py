@@ -12,7 +12,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jann.compute.hints import layout_for, shares_products
-from jann.compute.layouts import IN_PLANES, ROWS, filled, nodes_first, padded
+from jann.compute.layouts import IN_PLANES, OWN_WEIGHTS, ROWS, filled, nodes_first, padded
 from jann.compute.parts import CACHE, even_part
 from jann.core.forward import forward
 from jann.core.hardware import apart, on_cpu, stored
@@ -143,7 +143,7 @@ def _stepper(env: PureEnv, nets: Network, like: Any, together: bool) -> Callable
         if together and layout_for(net, len(lanes.alive)) is ROWS:
             outputs = forward(net, nodes_first(seen).T, ROWS, logits)[-1].T
         else:
-            outputs = forward(net, seen, IN_PLANES, logits)[-1]
+            outputs = forward(net, seen, IN_PLANES if together else OWN_WEIGHTS, logits)[-1]
         action = first_max(outputs) + actions.first if actions.discrete else nodes_first(outputs)
         world, reward, done = jax.vmap(one, (-1, -1, -1, None), -1)(lanes.world, action, lanes.seed, time)
         return Lanes(world, lanes.seed, lanes.total + jnp.where(lanes.alive, reward, 0), lanes.alive & ~done)
