@@ -18,7 +18,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.extend.core import find_top_trace
 
-from jann.core.hardware import on_cpu, polynomial
+from jann.core.hardware import on_cpu, polynomial, stored
 
 Key: TypeAlias = int | jax.Array | None
 Seed: TypeAlias = Any
@@ -27,6 +27,7 @@ _ALL = 0xFFFFFFFF
 _GOLDEN = np.uint32(0x9E3779B9)
 _WORDS = np.array([0x243F6A88, 0x85A308D3], np.uint32)
 _SHUFFLE_ROUNDS = 24
+_FEWEST_STAGED, _MOST_STAGED = 2**10, 2**22
 # Least-squares fits, the highest power first: of √2·erfinv(u)/u in -ln(1 - u²) - 4, and of ln(1 + m)/m near 0.
 _QUANTILE = 3.1944017e-9, 4.0616155e-7, -1.4183174e-5, 1.5530565e-4, -3.633775e-4, -0.010093576, 0.32317565, 2.6286139
 _LOGARITHM = -0.14168811, 0.21816369, -0.25364633, 0.33276029, -0.499923, 1.0000029
@@ -135,9 +136,13 @@ def _log(x: jax.Array) -> jax.Array:
 
 
 def normal(seed: Seed, size: int, dtype: Any = np.float32) -> jax.Array:
-    """Standard normal values, by an inverse distribution function that is right to 0.06%."""
-    u = 2 * jnp.asarray(uniform(seed, size)) - 1
-    return (u * polynomial(_QUANTILE, -_log((1 - u) * (1 + u)) - 4)).astype(dtype)
+    """Standard normal values, by an inverse distribution function that is right to 0.06%.
+
+    A CPU waits on a long chain of operations, so an array that stays in its cache is made in three short loops.
+    """
+    stage = stored if _FEWEST_STAGED <= size * seed.size // 2 <= _MOST_STAGED else lambda values: values
+    u = stage(2 * jnp.asarray(uniform(seed, size)) - 1)
+    return (u * polynomial(_QUANTILE, stage(-_log((1 - u) * (1 + u)) - 4))).astype(dtype)
 
 
 def integers(seed: Seed, size: int, high: Any) -> Any:
