@@ -119,7 +119,10 @@ def advance(plan: Plan, setup: Setup, carry: Carry, first: jax.Array, until: jax
 
     def generation(loop: Any) -> Any:
         carry, step, rows = loop
-        carry, row = learn(setup, carry, step, *spread.everywhere(_scorer(plan, setup, carry, step), plan), None)
+        now, strategy = setup, setup.strategy
+        if isinstance(strategy, GradientStyle) and plan.mesh is None:
+            now = setup._replace(strategy=strategy.drawn(carry.state))
+        carry, row = learn(now, carry, step, *spread.everywhere(_scorer(plan, now, carry, step), plan), None)
         return carry, step + 1, rows.at[step - first].set(row)
 
     return jax.lax.while_loop(

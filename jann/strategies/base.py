@@ -18,6 +18,9 @@ from jann.strategies.genes import Genes, checked_bounds
 from jann.strategies.ranking import Exact, Ranking, at_most, host_losses
 
 
+_LONG = 2048  # genes, from which a remainder outside the vector registers costs less than a copy to drop padding
+
+
 class Stop(enum.IntEnum):
     """Why a search has nothing more to gain. Its state stays finite if it goes on regardless."""
 
@@ -222,4 +225,4 @@ def member_noise(state: State, rows: jax.Array, genes: int) -> jax.Array:
     if not on_cpu() or len(rows) == 1:
         return randomness.normal(seeds, genes, state.best.dtype)
     # Stored, so that it is drawn once for all that read it.
-    return stored(randomness.normal(seeds, padded(genes) if genes > VECTOR else genes, state.best.dtype))[:, :genes]
+    return stored(randomness.normal(seeds, padded(genes) if VECTOR < genes < _LONG else genes, state.best.dtype))[:, :genes]

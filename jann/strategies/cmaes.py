@@ -11,6 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jann.compute.layouts import node_max
 from jann.core import checks
 from jann.core.hardware import product
 from jann.core.randomness import Seed
@@ -134,8 +135,14 @@ class CMAES(Distribution):
         return Search(mean, sigma, identity, identity, still, still, zero, unknown, unknown, unknown, zero)
 
     def prepare(self, state: State) -> Search:
-        noise = member_noise(state, jnp.arange(self.population), len(state.search.mean))
-        return state.search._replace(steps=self._shape(state.search.factor, noise))
+        return state.search._replace(steps=self._shape(state.search.factor, self._noise(state)))
+
+    def _noise(self, state: State) -> jax.Array:
+        return member_noise(state, jnp.arange(self.population), len(state.search.mean))
+
+    def _noise_again(self, state: State) -> jax.Array:
+        """The noise that the state's steps were made from."""
+        return self._noise(state)
 
     def sample(self, state: State, members: jax.Array) -> jax.Array:
         return state.search.mean[None] + state.search.sigma * state.search.steps[members]
@@ -143,7 +150,7 @@ class CMAES(Distribution):
     def learn(self, state: State, ranking: Ranking, offsets: jax.Array | None) -> State:
         old: Search = state.search
         n, dtype, rates = len(old.mean), old.mean.dtype, self._rates(len(old.mean))
-        noise, steps = member_noise(state, jnp.arange(self.population), n), old.steps
+        noise, steps = self._noise_again(state), old.steps
         if offsets is not None:  # changed points count as no further out than a long ordinary step
             longest = jnp.maximum(jnp.linalg.norm(noise, axis=1), math.sqrt(n) + 2 * n / (n + 2))
             noise = self._unshape(old.factor, offsets / old.sigma)
@@ -192,7 +199,7 @@ class CMAES(Distribution):
         origin = jnp.where(jnp.isfinite(search.origin), search.origin, level)
         progress = level + (0.01 * (origin - level) if self.patience else 1e-9 * jnp.abs(level)) < search.record
         stale = jnp.where(progress, 0, search.stale + 1)
-        reach = search.sigma * jnp.abs(search.steps).max(0)
+        reach = search.sigma * node_max(jnp.abs(search.steps))
         reasons = {
             Stop.ILL_CONDITIONED: ~(diagonal.min() > 1e-7 * diagonal.max()),
             Stop.DIVERGED: reach.max() > 1e12 * self.sigma,
@@ -230,6 +237,9 @@ class SepCMAES(CMAES):
 
     def _unshape(self, factor: jax.Array, steps: jax.Array) -> jax.Array:
         return steps / factor[None]
+
+    def _noise_again(self, state: State) -> jax.Array:
+        return self._unshape(state.search.factor, state.search.steps)
 
     def _moments(self, weights: jax.Array, steps: jax.Array) -> jax.Array:
         return product(weights, steps**2)

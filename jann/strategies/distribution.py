@@ -1,7 +1,7 @@
 """What the strategies that move a normal distribution share."""
 
 import itertools
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn, Self
 
 import jax
 import jax.numpy as jnp
@@ -16,6 +16,7 @@ from jann.strategies.base import State, Stop, Strategy, choose, member_noise
 from jann.strategies.ranking import Ranking
 
 _LEAP = 1e5  # the growth of a gene in one generation that counts as divergence
+_MOST_HELD = 2**21  # numbers of noise
 _FEWEST = 4  # rows of noise that are drawn and summed at once
 
 
@@ -65,6 +66,7 @@ class GradientStyle(Distribution):
     per_gene = False  # whether each gene has a sigma of its own
     default_optimizer = optax.scale_by_adam()
     default_rate = 0.25  # in sigmas
+    _drawn: jax.Array | None = None
 
     def __init__(
         self,
@@ -97,7 +99,14 @@ class GradientStyle(Distribution):
 
     def noise(self, state: State, rows: jax.Array) -> jax.Array:
         """The noise of some pairs, or of some members if they are not paired."""
-        return member_noise(state, rows, len(state.search.mean))
+        return member_noise(state, rows, len(state.search.mean)) if self._drawn is None else self._drawn[rows]
+
+    def drawn(self, state: State) -> Self:
+        """A copy for this generation alone, which holds its noise if that is small, and so draws it only once."""
+        rows, genes = self.population // (1 + self.paired), len(state.search.mean)
+        if not on_cpu() or rows * genes > _MOST_HELD:
+            return self
+        return self.replace(_drawn=member_noise(state, jnp.arange(rows), genes))
 
     def sample(self, state: State, members: jax.Array) -> jax.Array:
         mean, sigma = state.search.mean, state.search.sigma
@@ -113,7 +122,7 @@ class GradientStyle(Distribution):
     def weighted_noise(self, state: State, weights: jax.Array, offsets: jax.Array | None) -> list[jax.Array]:
         """The sums over members of ``weights * noise`` and, with a sigma for each gene, ``weights * noise**2``.
 
-        The noise is drawn again, not stored.
+        The noise is drawn again, unless it is held.
         """
         if offsets is not None:
             noise = offsets / state.search.sigma.reshape(1, -1)
@@ -130,7 +139,7 @@ class GradientStyle(Distribution):
             # On an accelerator a product would store the noise, and a plain sum does not.
             return [product(own, part) if on_cpu() else (own[:, None] * part).sum(0) for own, part in parts]
 
-        group = even_part(count, max(CACHE // len(mean), _FEWEST)) if on_cpu() else count
+        group = even_part(count, max(CACHE // len(mean), _FEWEST)) if on_cpu() and self._drawn is None else count
         if group == count:
             return sums(jnp.arange(count))
 

@@ -54,6 +54,9 @@ class LowRankES(OpenES):
         layers = [(draw(inputs), draw(outputs), draw(outputs)) for inputs, outputs in itertools.pairwise(sizes)]
         return state.search._replace(noise=(sizes, layers))
 
+    def drawn(self, state: State) -> Self:
+        return self  # its state holds the factors
+
     def changes(self, state: State, first: Any, count: int, net: Network) -> list[tuple[Any, jax.Array]]:
         sigma, layers = state.search.sigma, rows(state.search.noise[1], first, count)
         return [((a, sigma * b), sigma * bias) for a, b, bias in layers]

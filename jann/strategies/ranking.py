@@ -68,7 +68,11 @@ def _places(keys: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
     bits = jax.lax.bitcast_convert_type(jnp.abs(keys), whole) * jnp.sign(keys).astype(whole)
     few = size <= (_COMPARE_ALL if on_cpu() else _COMPARE_ALL_ON_ACCELERATOR)
     ordered, method = (bits, "compare_all") if few else (jnp.sort(bits), "scan" if on_cpu() else "scan_unrolled")
-    first, after = (jnp.searchsorted(ordered, bits, side, method=method) for side in ("left", "right"))
+    first = jnp.searchsorted(ordered, bits, "left", method=method)
+    if method == "scan":  # counting the ties takes one pass, and a search many
+        after = first + jnp.zeros_like(first).at[first].add(1)[first]
+    else:
+        after = jnp.searchsorted(ordered, bits, "right", method=method)
     if size > 2**16:
         return jnp.argsort(first).astype(jnp.int32), first, after
     both = jnp.sort(first.astype(jnp.uint32) << 16 | jnp.arange(size, dtype=jnp.uint32))
