@@ -150,7 +150,8 @@ class Columns(Rows):
 
     def affine(self, net: Network, index: int, values: Any) -> Any:
         weights, biases = net[index - 1].weights, self.along(stored(net[index].biases), values)
-        if on_cpu() and index > 1 and len(weights) > NARROW and weights.size <= _FUSED_WEIGHTS:
+        small = weights.size <= _FUSED_WEIGHTS or weights.shape[1] == 1
+        if on_cpu() and index > 1 and len(weights) > NARROW and small:
             values, weights = stored((nodes_first(values), weights))
             return fused.total(weights.reshape(*weights.shape, *(1,) * (values.ndim - 1)) * values[:, None]) + biases
         if not (on_cpu() and len(weights) <= NARROW):
