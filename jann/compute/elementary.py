@@ -1,9 +1,10 @@
-"""``exp``, ``tanh``, ``cos`` and ``sin`` of float32 in few operations, all of which a CPU vectorises."""
+"""Elementary functions of float32 in few operations, all of which a CPU vectorises."""
 
 import math
 
 import jax
 import jax.numpy as jnp
+from jax.typing import ArrayLike
 
 from jann.core.hardware import polynomial
 
@@ -15,28 +16,40 @@ _LN2_HEAD = 0.693359375  # so short that its multiples are exact
 _TAYLOR = [[(-1) ** k / math.factorial(2 * k + first) for k in range(6, -1, -1)] for first in (0, 1)]
 
 
-def _at_most(z: jax.Array, limit: float) -> jax.Array:
+def _at_most(z: jax.Array, limit: ArrayLike) -> jax.Array:
     """One instruction, where ``jnp.minimum`` can take three. NaN stays NaN."""
-    return jax.lax.select(z > limit, jnp.full_like(z, limit), z)
+    return jnp.where(z > limit, limit, z)
 
 
-def _at_least(z: jax.Array, limit: float) -> jax.Array:
-    return jax.lax.select(z < limit, jnp.full_like(z, limit), z)
+def _at_least(z: jax.Array, limit: ArrayLike) -> jax.Array:
+    return jnp.where(z < limit, limit, z)
+
+
+def _exp_ratio(z: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """A power of 2, written straight into a float's exponent, and the polynomial to divide it by."""
+    z = _at_most(_at_least(z, -87.5), 89)
+    doublings = jnp.round(z * (1 / math.log(2)))
+    excess = doublings * _LN2_HEAD - z + doublings * (math.log(2) - _LN2_HEAD)
+    exponent = (doublings + (2**23 + 126)).view(jnp.int32) << 23  # the sum's low bits are the whole number
+    return exponent.view(jnp.float32), polynomial([term / 2 for term in _EXP], excess)
 
 
 def exp(z: jax.Array) -> jax.Array:
-    """A power of 2, written straight into a float's exponent, times a polynomial. Below 2e-38 it gives 0."""
-    z = _at_most(_at_least(z, -87.5), 89)
-    doublings = jnp.round(z * (1 / math.log(2)))
-    rest = z - doublings * _LN2_HEAD - doublings * (math.log(2) - _LN2_HEAD)
-    exponent = (doublings + (2**23 + 126)).view(jnp.int32) << 23  # the sum's low bits are the whole number
-    return exponent.view(jnp.float32) * polynomial([2 * term for term in _EXP], rest)
+    """Below 2e-38 it gives 0. It ends in a division, which XLA won't repeat in each loop that reads the result."""
+    return jnp.divide(*_exp_ratio(z))
+
+
+def sigmoid(z: jax.Array) -> jax.Array:
+    """``1 / (1 + exp(-z))`` with a single division."""
+    above, below = _exp_ratio(-z)
+    return below / (below + above)
 
 
 def tanh(z: jax.Array) -> jax.Array:
     """Past the end of the fit the ratio stays as it is, so the product passes 1 and is cut off."""
     square = _at_most(z * z, 81)
-    return _at_most(_at_least(z * polynomial(_TANH_ABOVE, square) / polynomial(_TANH_BELOW, square), -1), 1)
+    above, below = z * polynomial(_TANH_ABOVE, square), polynomial(_TANH_BELOW, square)
+    return _at_most(_at_least(above, -below), below) / below
 
 
 def cos_sin(angle: jax.Array) -> tuple[jax.Array, jax.Array]:

@@ -29,7 +29,7 @@ def _flat(function: Function, slope: Callable[[jax.Array, jax.Array], jax.Array]
 
 _exp = _flat(elementary.exp, lambda value, _: value)
 _tanh = _flat(elementary.tanh, lambda value, _: (1 + value) * (1 - value))
-_sigmoid = _flat(lambda z: 1 / (1 + elementary.exp(-z)), lambda value, _: value * (1 - value))
+_sigmoid = _flat(elementary.sigmoid, lambda value, _: value * (1 - value))
 _sin: Function = _flat(lambda z: elementary.cos_sin(z)[1], lambda _, z: _cos(z))
 _cos: Function = _flat(lambda z: elementary.cos_sin(z)[0], lambda _, z: -_sin(z))
 
