@@ -36,7 +36,7 @@ STREAMED_FOR = 24  # members that repay a pass over such inputs
 _FRESH = 8  # how much longer it takes to fill fresh pages
 _CHEAP = 48  # weights for each hidden node, up to which a gradient runs a block again sooner than it stores it
 _MOST_HELD = 2**26  # numbers, beyond which it does so anyway, to save memory
-_TINY = 96  # the most genes of a network that runs in planes
+_TINY, _TINY_IN_DESCENT = 96, 32  # the most genes of a network that runs in planes
 # Nanoseconds on one core: for a multiply-add in a product, for moving a number, and for transposing one.
 _PRODUCT, _MOVE, _TRANSPOSE = 0.009, 0.1, 0.27
 _IN_LANE = 0.05  # the same, for a multiply-add with a weight that is a lane's own
@@ -174,8 +174,9 @@ class Hint(Layout):
         layout = layout_for(net, rows, self.members, mirrored=bool(self.mirror), **options)
         if layout is COLUMNS and self.in_place and on_cpu():
             return DIRECT_COLUMNS
-        # In planes, each weight's gradient is a sum of its own, which is slow for several members on many rows.
-        if not self.gradients or (layout is IN_PLANES and (self.members == 1 or rows < SHORTEST)):
+        # In planes, each weight's gradient is a sum of its own, which is slow on many rows unless there are few sums.
+        few = rows < SHORTEST or (self.members == 1 and net.genes <= _TINY_IN_DESCENT)
+        if not self.gradients or (layout is IN_PLANES and few):
             return layout
         return RowsForGradients(self.packing(net).flipped is not None) if layout is ROWS else ColumnsForGradients()
 

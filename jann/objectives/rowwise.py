@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from jann.compute.backward import RowsForGradients, RowsForTables
+from jann.compute.backward import ColumnsForGradients, RowsForGradients, RowsForTables
 from jann.compute.cost import Cost, row_work
 from jann.compute.hints import STREAMED, Hint, interleaves, is_tiny, layout_for
 from jann.compute.hoist import hoisted_map
@@ -92,7 +92,9 @@ def _row_values(measure: Measure | Metric, base: Rows, net: Network, x: jax.Arra
     if not isinstance(base, Columns):
         return jax.vmap(lambda z, t: _measured(measure, net, z[:, None], t[..., None])[..., 0], 0, -1)(logits, y)
     if net[-1].activation == "softmax" and not isinstance(logits, list):  # they are read more than once
-        logits = list(stored(logits)) if len(logits) <= (_FEW_NODES if on_cpu() else VECTOR) else stored(logits)
+        # The way back would have to join the planes again, in a loop that doesn't vectorise.
+        few = len(logits) <= (_FEW_NODES if on_cpu() else VECTOR) and not isinstance(base, ColumnsForGradients)
+        logits = list(stored(logits)) if few else stored(logits)
     return _measured(measure, net, logits, y)
 
 

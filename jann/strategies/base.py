@@ -225,4 +225,6 @@ def member_noise(state: State, rows: jax.Array, genes: int) -> jax.Array:
     if not on_cpu() or len(rows) == 1:
         return randomness.normal(seeds, genes, state.best.dtype)
     # Stored, so that it is drawn once for all that read it.
-    return stored(randomness.normal(seeds, padded(genes) if VECTOR < genes < _LONG else genes, state.best.dtype))[:, :genes]
+    return stored(randomness.normal(seeds, padded(genes) if VECTOR < genes < _LONG else genes, state.best.dtype))[
+        :, :genes
+    ]
