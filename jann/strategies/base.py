@@ -17,7 +17,6 @@ from jann.core.randomness import Key, Seed
 from jann.strategies.genes import Genes, checked_bounds
 from jann.strategies.ranking import Exact, Ranking, at_most, host_losses
 
-
 _LONG = 2048  # genes, from which a remainder outside the vector registers costs less than a copy to drop padding
 
 
@@ -224,7 +223,6 @@ def member_noise(state: State, rows: jax.Array, genes: int) -> jax.Array:
     seeds = randomness.fold(state.seed, rows)
     if not on_cpu() or len(rows) == 1:
         return randomness.normal(seeds, genes, state.best.dtype)
+    size = padded(genes) if VECTOR < genes < _LONG else genes
     # Stored, so that it is drawn once for all that read it.
-    return stored(randomness.normal(seeds, padded(genes) if VECTOR < genes < _LONG else genes, state.best.dtype))[
-        :, :genes
-    ]
+    return stored(randomness.normal(seeds, size, state.best.dtype))[:, :genes]
