@@ -48,6 +48,11 @@ def test_normal_values_are_the_quantiles_of_the_uniform_ones():
     assert np.abs(values).max() > 4
 
 
+def test_a_row_of_normal_values_is_the_same_alone_and_among_many():
+    draw, many = jax.jit(randomness.normal, static_argnums=1), seeds(100)
+    np.testing.assert_allclose(draw(many, 64)[7], draw(many[:, 7], 64), rtol=1e-6)
+
+
 def test_rows_and_columns_are_independent():
     assert_independent(randomness.uniform(seeds(100), 4096))
     assert_independent(randomness.uniform(seeds(4096), 100).T)

@@ -298,3 +298,16 @@ def test_low_rank_noise_has_rank_one():
     assert (np.linalg.matrix_rank(weights, tol=1e-6) == 1).all()
     with pytest.raises(TypeError, match="pass the network"):
         strategy.init(np.zeros(6), key=0)
+
+
+@pytest.mark.parametrize("kind", [OpenES, PGPE, SNES])
+def test_held_noise_gives_the_step_that_drawing_it_again_does(kind):
+    strategy, state = begun(kind)
+
+    def step(strategy, state):
+        genomes, _ = strategy.ask(state)
+        return genomes, strategy.tell(state, ((genomes - OPTIMUM[None]) ** 2).sum(1)).search
+
+    held, again = jax.jit(lambda state: (step(strategy.drawn(state), state), step(strategy, state)))(state)
+    chex.assert_trees_all_close(held, again, rtol=1e-5, atol=1e-7)
+    assert np.abs(held[1].mean).max() > 0
