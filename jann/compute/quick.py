@@ -49,7 +49,7 @@ def _softplus(z: jax.Array) -> jax.Array:
 
 
 def _mish(z: jax.Array) -> jax.Array:
-    grown = _exp(jnp.minimum(z, 20))
+    grown = _exp(jnp.minimum(z, 10))  # from there the ratio is 1, and its second derivative could overflow
     return z * (grown * (grown + 2) / (grown * (grown + 2) + 2))
 
 
