@@ -38,7 +38,7 @@ def test_slopes_and_curvatures(function):
         return jax.jit(jax.vmap(jax.value_and_grad(jax.grad(f))))(np.append(Z, np.float32(0)))
 
     found, wanted = both(lambda z: quick.apply(function, z)), both(function)
-    np.testing.assert_allclose(found[0], wanted[0], 1e-5, 5e-6)
+    np.testing.assert_allclose(found[0], wanted[0], 1e-5, 5e-6 if function is jax.nn.gelu else 2e-6)
     np.testing.assert_allclose(found[1][:-1], wanted[1][:-1], 1e-5, 5e-5)  # some have none at 0
 
 
@@ -57,4 +57,4 @@ def test_extremes(function):
     if function is jnp.sin:  # a float32 this large says nothing of the angle
         assert np.isnan(found[:3]).all() and (np.abs(found[3:]) <= 1).all()
     else:
-        np.testing.assert_allclose(found, wanted, 1e-6, 1e-35)
+        np.testing.assert_allclose(found, wanted, 1e-6)
