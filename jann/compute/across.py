@@ -49,6 +49,8 @@ def _mapped(equation: Any, plain: Callable[..., Any], values: list[_Value], memb
         return [equation.primitive.bind(*(value.spread(shape) for value in values), **params)]
     if name == "broadcast_in_dim":
         return [jax.lax.broadcast_in_dim(first.array, shape, (*params["broadcast_dimensions"], aval.ndim))]
+    if name == "reduce" and len(equation.outvars) == 1 and not any(value.own for value in values[1:]):
+        return equation.primitive.bind(*(value.array for value in values), **params)
     if name == "reshape" and params["dimensions"] is None:
         return [first.array.reshape(shape)]
     if aval.dtype in (jnp.float32, jnp.float64) and all(jnp.size(value.array) for value in values):

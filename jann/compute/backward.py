@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 
 from jann.compute import fused
-from jann.compute.layouts import Columns, Rows, copied, transposed
+from jann.compute.layouts import Rows, copied, transposed
 from jann.core.hardware import product, stored
 from jann.core.network import Network
 
@@ -36,13 +36,6 @@ class RowsForGradients(Rows):
 
     def sums(self, index: int, weights: jax.Array, values: jax.Array) -> jax.Array:
         return product(values, weights)
-
-
-class ColumnsForGradients(Columns):
-    """The same, with the nodes first."""
-
-    def affine(self, net: Network, index: int, values: Any) -> Any:
-        return product(net[index - 1].weights.T, values) + self.along(net[index].biases, values)
 
 
 def _in_one_loop(a: jax.Array, b: jax.Array) -> jax.Array:

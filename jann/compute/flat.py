@@ -24,7 +24,7 @@ def vectorises(length: int) -> bool:
 
 def _compiled(z: jax.Array, function: Function) -> jax.Array:
     *outer, last = [length for length in z.shape if length != 1] or [1]
-    if not outer or z.size < _FEWEST or vectorises(last):
+    if not outer or z.size < _FEWEST or vectorises(last) or last % VECTOR == 0:  # so costly a loop is not unrolled
         return function(z)
     return stored(function(stored(stored(z).ravel()))).reshape(z.shape)
 

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import jax
 import jax.numpy as jnp
 
-from jann.core.hardware import stored
+from jann.core.hardware import on_cpu, product, stored
 
 _TERMS = 32  # LLVM writes out a loop this long, and then vectorises the one around it
 
@@ -36,6 +36,12 @@ def total(terms: jax.Array) -> jax.Array:
 total.defjvps(lambda change, *_: change.sum(0))
 
 
+def weighted(weights: jax.Array, rows: jax.Array) -> jax.Array:
+    """``weights @ rows``. As a product, a CPU would not vectorise it, and an accelerator would store the rows."""
+    terms = stored(weights)[:, None] * rows
+    return stored(total(terms)) if on_cpu() else terms.sum(0)
+
+
 def _larger(a: jax.Array, b: jax.Array) -> jax.Array:
     """Not by ``jnp.where``, which is a call: JAX 0.10.1's compiler crashes on one in a reduction that nothing reads."""
     return jax.lax.select((a > b) | jax.lax.ne(a, a), a, b)
@@ -44,3 +50,30 @@ def _larger(a: jax.Array, b: jax.Array) -> jax.Array:
 def largest(terms: jax.Array) -> jax.Array:
     """``terms.max(0)``, with no gradient."""
     return _combined(jax.lax.stop_gradient(terms), _larger, -math.inf)
+
+
+def _in_one_loop(values: jax.Array, weights: jax.Array) -> jax.Array:
+    weights = weights.reshape(len(weights), *(1,) * (values.ndim - 1), -1)
+    return stored(total(jnp.moveaxis(stored(values), -1, 0)[..., None] * weights))
+
+
+_few_rows = jax.custom_batching.custom_vmap(_in_one_loop)
+
+
+@_few_rows.def_vmap
+def _mapped(size: int, mapped: list[bool], values: jax.Array, weights: jax.Array) -> tuple[jax.Array, bool]:
+    if not mapped[1]:
+        return product(values, weights), True
+    return jax.vmap(_in_one_loop, (0 if mapped[0] else None, 0))(values, weights), True
+
+
+@jax.custom_jvp
+def few_rows(values: jax.Array, weights: jax.Array) -> jax.Array:
+    """``values @ weights`` in a loop that reads the weights as they lie, unless a ``vmap`` adds more rows."""
+    return _few_rows(values, weights)
+
+
+few_rows.defjvps(
+    lambda change, _, values, weights: product(change, weights),
+    lambda change, _, values, weights: product(values, change),
+)

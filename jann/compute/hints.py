@@ -8,15 +8,15 @@ from typing import Any
 import jax
 from jax.experimental.jet import JetTracer
 
-from jann.compute.backward import ColumnsForGradients, RowsForGradients
+from jann.compute.backward import RowsForGradients
 from jann.compute.layouts import (
     COLUMNS,
-    DIRECT_COLUMNS,
     IN_PLANES,
     NARROW,
     NARROW_IN_ROWS,
     PLANES,
     PRODUCTS,
+    PRODUCTS_IN_COLUMNS,
     ROWS,
     Mirrored,
     Rows,
@@ -31,6 +31,7 @@ from jann.core.forward import PLAIN, Layout
 from jann.core.hardware import SHORTEST, VECTOR, on_cpu
 from jann.core.network import Network
 
+A = 0
 STREAMED = 2**23  # inputs that outgrow a CPU's caches, and whose copy would need fresh pages in each call
 STREAMED_FOR = 24  # members that repay a pass over such inputs
 _FRESH = 8  # how much longer it takes to fill fresh pages
@@ -138,14 +139,12 @@ class Hint(Layout):
         mirror: The ``centre``, ``changes`` and ``sign`` of a :class:`Mirrored` member.
         across: Whether they run under ``compute.across``.
         gradients: Whether a gradient is taken.
-        in_place: Whether their weights are read where they are stored, and not from a chunk's copy.
     """
 
     members: int = 1
     mirror: tuple[Any, ...] = ()
     across: bool = False
     gradients: bool = False
-    in_place: bool = False
 
     def block(self, net: Network, x: jax.Array) -> int | None:
         inputs, *hidden, _ = net.sizes
@@ -169,16 +168,16 @@ class Hint(Layout):
 
     def base(self, net: Network, rows: int, **options: bool) -> Rows:
         """How values are to be arranged; the options are those of :func:`layout_for`."""
+        if self.across and (A or not options.get("leaves")):
+            return PRODUCTS_IN_COLUMNS
         if self.across or (self.gradients and not on_cpu()):
             return PRODUCTS
         layout = layout_for(net, rows, self.members, mirrored=bool(self.mirror), **options)
-        if layout is COLUMNS and self.in_place and on_cpu():
-            return DIRECT_COLUMNS
         # In planes, each weight's gradient is a sum of its own, which is slow on many rows unless there are few sums.
         few = rows < SHORTEST or (self.members == 1 and net.genes <= _TINY_IN_DESCENT)
         if not self.gradients or (layout is IN_PLANES and few):
             return layout
-        return RowsForGradients(self.packing(net).flipped is not None) if layout is ROWS else ColumnsForGradients()
+        return RowsForGradients(self.packing(net).flipped is not None) if layout is ROWS else PRODUCTS_IN_COLUMNS
 
     def packing(self, net: Network) -> Packing:
         """How steps of descent keep their arrays. With the first weights transposed, all members' are one matrix."""

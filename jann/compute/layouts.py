@@ -14,7 +14,7 @@ import jax.numpy as jnp
 from jann.compute import fused, quick
 from jann.core.activations import Activation
 from jann.core.forward import Layout
-from jann.core.hardware import SHORTEST, VECTOR, on_cpu, product, stored
+from jann.core.hardware import VECTOR, on_cpu, product, stored
 from jann.core.network import Network
 
 CHUNK = "jann's chunk"  # the name of the axis that a chunk's members are mapped over
@@ -28,7 +28,7 @@ SHARED = 4096  # from this many weights, a deeper low-rank layer shares the cent
 
 def padded(length: int) -> int:
     """The least length from this one on that fills vector registers."""
-    return -(-length // VECTOR) * VECTOR if length <= VECTOR else max(SHORTEST, -(-length // VECTOR) * VECTOR)
+    return -(-length // VECTOR) * VECTOR
 
 
 def filled(array: jax.Array, length: int, axis: int = 0) -> jax.Array:
@@ -48,16 +48,14 @@ def transposed(values: jax.Array, source: int = -1, to: int = 0) -> jax.Array:
     return stored(values.ravel()).reshape(values.shape) if on_cpu() else values
 
 
-def _over_nodes(values: jax.Array, fused_way: Any, plain_way: Any) -> jax.Array:
-    """Reduce the first axis. Rows side by side must be stored for that to vectorise; XLA does best with one."""
-    if on_cpu() and values.shape[-1] >= VECTOR:
-        return stored(fused_way(stored(values)))
-    return plain_way(values, 0) if values.shape[-1] == 1 else stored(plain_way(stored(values), 0))
-
-
 def node_sum(values: Any) -> jax.Array:
-    """The sum over the first axis, or over planes."""
-    return functools.reduce(jnp.add, values) if isinstance(values, list) else _over_nodes(values, fused.total, jnp.sum)
+    """The sum over the first axis, or over planes. Rows side by side must be stored for that to vectorise."""
+    if isinstance(values, list):
+        return functools.reduce(jnp.add, values)
+    if on_cpu() and values.shape[-1] == 1:  # the nodes lie side by side, and a product is the quickest sum of those
+        return product(stored(values[..., 0]), stored(jnp.ones(len(values), values.dtype)))[..., None]
+    values = stored(values)
+    return stored(fused.total(values) if on_cpu() and values.shape[-1] >= VECTOR else values.sum(0))
 
 
 def node_max(values: Any) -> jax.Array:
@@ -65,7 +63,10 @@ def node_max(values: Any) -> jax.Array:
     values = jax.lax.stop_gradient(values)
     if isinstance(values, list):
         return functools.reduce(jnp.maximum, values)
-    return _over_nodes(values, fused.largest, jnp.max)
+    if values.shape[-1] == 1:  # before JAX 0.12, an axis of 1 after the reduced one doubles the time
+        return stored(values[..., 0]).max(0)[..., None]
+    values = stored(values)
+    return stored(fused.largest(values) if on_cpu() and values.shape[-1] >= VECTOR else values.max(0))
 
 
 def _layer_inputs(index: int, values: Any) -> Any:
@@ -100,14 +101,13 @@ class Rows(Layout):
 
     def affine(self, net: Network, index: int, values: Any) -> Any:
         weights, biases = net[index - 1].weights, self.along(net[index].biases, values)
-        terms = len(weights)
-        if not on_cpu() or terms > (_FUSED_INPUTS if values.size <= terms * _FUSED_ROWS else NARROW_IN_ROWS):
-            return self.dot(weights, copied(net, values) if index == 1 else values) + stored(biases)
-        values, weights, biases = stored((values, weights, biases))
-        if terms <= NARROW_IN_ROWS:
+        (terms, nodes), rows = weights.shape, values.size // len(weights)
+        if on_cpu() and terms <= NARROW_IN_ROWS:
+            values, weights, biases = stored((values, weights, biases))
             return sum((values[..., i, None] * self.along(row, values) for i, row in enumerate(weights)), biases)
-        weights = weights.reshape(terms, *(1,) * (values.ndim - 1), -1)
-        return stored(fused.total(jnp.moveaxis(values, -1, 0)[..., None] * weights)) + biases
+        if on_cpu() and (rows <= _FUSED_ROWS if terms <= _FUSED_INPUTS else rows == 1 < nodes):
+            return fused.few_rows(values, weights) + stored(biases)
+        return self.dot(weights, copied(net, values) if index == 1 else values) + stored(biases)
 
     def dot(self, weights: jax.Array, values: Any) -> jax.Array:
         """The product of values with a matrix."""
@@ -152,16 +152,16 @@ class Columns(Rows):
         weights, biases = net[index - 1].weights, self.along(stored(net[index].biases), values)
         small = weights.size <= _FUSED_WEIGHTS or weights.shape[1] == 1
         if on_cpu() and index > 1 and len(weights) > NARROW and small:
-            values, weights = stored((nodes_first(values), weights))
+            values = stored(nodes_first(values))
             return fused.total(weights.reshape(*weights.shape, *(1,) * (values.ndim - 1)) * values[:, None]) + biases
         if not (on_cpu() and len(weights) <= NARROW):
             # A product can read the inputs as they came, so those are never stored transposed.
             return self.dot(weights, stored(nodes_first(values)) if index > 1 else nodes_first(values)) + biases
-        values, weights = _layer_inputs(index, values), stored(weights)
+        values = _layer_inputs(index, values)
         return sum((values[i][None] * self.along(row, values) for i, row in enumerate(weights)), biases)
 
     def dot(self, weights: jax.Array, values: Any) -> jax.Array:
-        return stored(product(stored(weights.T), nodes_first(values), large=True))
+        return stored(product(weights.T, nodes_first(values), large=True))
 
     def along(self, per_node: jax.Array, values: Any) -> jax.Array:
         return per_node[(...,) + (None,) * (1 + values[0].ndim - per_node.ndim)]
@@ -177,13 +177,6 @@ class Columns(Rows):
 
     def leave(self, values: Any) -> jax.Array:
         return jnp.stack(values, -1) if isinstance(values, list) else jnp.moveaxis(values, 0, -1)
-
-
-class DirectColumns(Columns):
-    """A product reads the weights where they are. JAX 0.12 would copy them twice to store their transpose."""
-
-    def dot(self, weights: jax.Array, values: Any) -> jax.Array:
-        return product(weights.T, nodes_first(values))
 
 
 class Planes(Columns):
@@ -230,9 +223,15 @@ class Products(Rows):
     affine = Layout.affine
 
 
+class ProductsInColumns(Columns):
+    """The same with the nodes first, for gradients on a CPU. It also suits ``compute.across``, which sums over those."""
+
+    def affine(self, net: Network, index: int, values: Any) -> Any:
+        return product(net[index - 1].weights.T, values) + self.along(net[index].biases, values)
+
+
 ROWS, INTERLEAVED, COLUMNS, IN_PLANES, PRODUCTS = Rows(), Interleaved(), Columns(), Planes(), Products()
-OWN_WEIGHTS = OwnWeights()
-DIRECT_COLUMNS = DirectColumns() if jax.__version_info__ >= (0, 12) else COLUMNS
+OWN_WEIGHTS, PRODUCTS_IN_COLUMNS = OwnWeights(), ProductsInColumns()
 
 
 @dataclasses.dataclass

@@ -13,9 +13,16 @@ from jann.compute.across import in_lanes, vmap_last
 from jann.compute.hints import Hint, hinted
 from jann.compute.layouts import CHUNK
 from jann.compute.node import Node
+from jann.core.hardware import stored
 from jann.core.network import Layer, Network
 
 _SIGNS = np.array([1, -1])
+
+
+def built(nets: Network) -> Network:
+    """Members whose weights are computed once, and not in each loop that reads them. XLA still drops unread ones."""
+    layers = tuple(dataclasses.replace(layer, weights=stored(layer.weights)) for layer in nets[:-1])
+    return dataclasses.replace(nets, layers=(*layers, nets[-1]))
 
 
 class Chunk(NamedTuple):
@@ -27,7 +34,6 @@ class Chunk(NamedTuple):
         centre: If they are mirrored pairs, the network that they are changes of.
         changes: Then, for each weight matrix, each pair's change: see ``layouts.Mirrored``.
         across: Whether each member is to have a lane: see ``compute.across``.
-        in_place: Whether they are a whole stored population, whose weights no slice has copied.
     """
 
     nets: Network
@@ -35,7 +41,6 @@ class Chunk(NamedTuple):
     centre: Network | None = None
     changes: Any = None
     across: bool = False
-    in_place: bool = False
 
     @classmethod
     def mirrored(cls, centre: Network, changes: list[tuple[Any, jax.Array]], first: Any) -> "Chunk":
@@ -54,12 +59,12 @@ class Chunk(NamedTuple):
             for old, w, b in parts
         ]
         nets = dataclasses.replace(centre, layers=tuple(layers))
-        return cls(nets, first + jnp.arange(2 * len(biases[0])), centre, weights)
+        return cls(built(nets), first + jnp.arange(2 * len(biases[0])), centre, weights)
 
     def hint(self, changes: Any = None, sign: Any = None) -> Hint:
         """How a member is to be run."""
         mirror = () if self.centre is None or self.across else (self.centre, changes, sign)
-        return Hint(len(self.index), mirror, self.across, in_place=self.in_place)
+        return Hint(len(self.index), mirror, self.across)
 
     def map(self, function: Callable[[Network], jax.Array]) -> jax.Array:
         """``vmap`` a function of one member over the chunk; ``runner`` takes the fast way inside it."""
@@ -105,4 +110,4 @@ class Stored(Members):
 
     def take(self, start: Any, count: int) -> Chunk:
         nets = self.nets if self.nets.population else jax.tree.map(lambda leaf: leaf[None], self.nets)
-        return Chunk(rows(nets, start, count), start + jnp.arange(count), in_place=count == self.size)
+        return Chunk(rows(nets, start, count), start + jnp.arange(count))

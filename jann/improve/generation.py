@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 
 from jann.compute import spread
-from jann.compute.members import Chunk, Members
+from jann.compute.members import Chunk, Members, built
 from jann.compute.programs import Program
 from jann.compute.spread import Plan
 from jann.core import genome
@@ -60,7 +60,7 @@ class Asked(Members):
 
     def take(self, start: Any, count: int) -> Chunk:
         setup, strategy, index = self.setup, self.setup.strategy, start + jnp.arange(count)
-        return Chunk(setup.network(self.state.genes.express(strategy.sample(self.state, index))), index)
+        return Chunk(built(setup.network(self.state.genes.express(strategy.sample(self.state, index)))), index)
 
     def take_pairs(self, first: Any, count: int) -> Chunk:
         """Build ``count`` mirrored pairs, in a form that ``runner`` can take short cuts with."""

@@ -1,6 +1,5 @@
 """The losses that ``Supervised`` picks from the output activation."""
 
-import functools
 from typing import Any
 
 import jax
@@ -8,7 +7,6 @@ import jax.numpy as jnp
 
 from jann.compute import quick
 from jann.compute.layouts import node_max, node_sum
-from jann.core.hardware import SHORTEST
 from jann.core.network import Network
 from jann.metrics.base import Measure, at_class, outputs_of, per_node, target_values
 
@@ -20,9 +18,7 @@ class NaturalLoss(Measure):
         activation, targets = net[-1].activation, target_values(net, y)
         if activation == "softmax":
             top = node_max(logits)[None]
-            # For a single row of many classes, XLA makes one kernel of its own exp and the sum.
-            exp = jnp.exp if top.size == 1 and len(logits) >= 2 * SHORTEST else functools.partial(quick.apply, jnp.exp)
-            total = node_sum(per_node(lambda z, top: exp(z - top), logits, top))
+            total = node_sum(per_node(lambda z, top: quick.apply(jnp.exp, z - top), logits, top))
             if y.ndim == 1:
                 return quick.apply(jnp.log, total) + (top[0] - at_class(logits, y))
             return quick.apply(jnp.log, total) + node_sum(

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from jann.compute.backward import ColumnsForGradients, RowsForGradients, RowsForTables
+from jann.compute.backward import RowsForGradients, RowsForTables
 from jann.compute.cost import Cost, row_work
 from jann.compute.hints import STREAMED, Hint, interleaves, is_tiny, layout_for
 from jann.compute.hoist import hoisted_map
 from jann.compute.layouts import (
     INTERLEAVED,
+    PRODUCTS_IN_COLUMNS,
     ROWS,
     Columns,
     Rows,
@@ -93,8 +94,8 @@ def _row_values(measure: Measure | Metric, base: Rows, net: Network, x: jax.Arra
         return jax.vmap(lambda z, t: _measured(measure, net, z[:, None], t[..., None])[..., 0], 0, -1)(logits, y)
     if net[-1].activation == "softmax" and not isinstance(logits, list):  # they are read more than once
         # The way back would have to join the planes again, in a loop that doesn't vectorise.
-        few = len(logits) <= (_FEW_NODES if on_cpu() else VECTOR) and not isinstance(base, ColumnsForGradients)
-        logits = list(stored(logits)) if few else stored(logits)
+        few = len(logits) <= (_FEW_NODES if on_cpu() else VECTOR) and base is not PRODUCTS_IN_COLUMNS
+        logits = list(logits) if few else stored(logits)
     return _measured(measure, net, logits, y)
 
 
@@ -156,7 +157,7 @@ def scores(measure: Measure | Metric, chunk: Chunk, batch: Batch, weighted_rows:
     block = _block(nets, given, members)
     # A remainder would run one row at a time, but padding copies the inputs, which a few small members don't repay.
     repaid = given < 1024 and nets.sizes[0] <= 2 * members * sum(nets.sizes[1:])
-    pads = on_cpu() and (block < given or repaid)
+    pads = on_cpu() and not chunk.across and (block < given or repaid)
     layout = chunk.hint().base(nets, block, padding=pads)
     if layout is ROWS and chunk.centre is None and interleaves(nets, block, members):
         layout = INTERLEAVED

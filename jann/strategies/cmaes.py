@@ -11,9 +11,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jann.compute import fused
 from jann.compute.layouts import node_max
 from jann.core import checks
-from jann.core.hardware import product
+from jann.core.hardware import product, stored
 from jann.core.randomness import Seed
 from jann.strategies.base import State, Stop, member_noise
 from jann.strategies.distribution import Distribution
@@ -113,7 +114,8 @@ class CMAES(Distribution):
     def _unshape(self, factor: jax.Array, steps: jax.Array) -> jax.Array:
         return jax.scipy.linalg.solve_triangular(factor, steps.T, lower=True).T
 
-    def _moments(self, weights: jax.Array, steps: jax.Array) -> jax.Array:
+    def _moments(self, weights: jax.Array, steps: jax.Array, path_weight: float, path: jax.Array) -> jax.Array:
+        weights, steps = jnp.append(weights, path_weight), jnp.vstack([steps, path])
         return product(steps.T, weights[:, None] * steps)
 
     def _refactor(self, search: Search, generation: jax.Array, rates: Rates) -> tuple[jax.Array, jax.Array]:
@@ -158,7 +160,7 @@ class CMAES(Distribution):
             noise, steps = shrink * noise, shrink * offsets / old.sigma
 
         good, bad = (ranking.share(side(rates.weights, 0), dtype) for side in (np.maximum, np.minimum))
-        step, plain_step = (product(good, rows) for rows in (steps, noise))
+        step, plain_step = (fused.weighted(good, rows) for rows in (steps, noise))
         # Ties spread the weights, which shortens a step; without this, sigma would shrink on a plateau.
         mass = 1 / (good**2).sum()
         cs, cc = rates.sigma_path, rates.path
@@ -169,7 +171,7 @@ class CMAES(Distribution):
 
         weights = rates.rank_mu * (good + bad * n / jnp.maximum((noise**2).sum(1), 1e-9))
         keep = 1 - rates.rank_one * jnp.where(steady, 1, 1 - cc * (2 - cc)) - rates.rank_mu * float(rates.weights.sum())
-        moments = self._moments(jnp.append(weights, rates.rank_one).astype(dtype), jnp.vstack([steps, path]))
+        moments = self._moments(weights.astype(dtype), steps, rates.rank_one, path)
         new = old._replace(
             mean=old.mean + old.sigma * step,
             sigma=old.sigma * jnp.exp(jnp.minimum(1, cs / rates.damping * (length - 1))),
@@ -199,7 +201,7 @@ class CMAES(Distribution):
         origin = jnp.where(jnp.isfinite(search.origin), search.origin, level)
         progress = level + (0.01 * (origin - level) if self.patience else 1e-9 * jnp.abs(level)) < search.record
         stale = jnp.where(progress, 0, search.stale + 1)
-        reach = search.sigma * node_max(jnp.abs(search.steps))
+        reach = search.sigma * stored(fused.largest(jnp.abs(search.steps)))
         reasons = {
             Stop.ILL_CONDITIONED: ~(diagonal.min() > 1e-7 * diagonal.max()),
             Stop.DIVERGED: reach.max() > 1e12 * self.sigma,
@@ -241,8 +243,8 @@ class SepCMAES(CMAES):
     def _noise_again(self, state: State) -> jax.Array:
         return self._unshape(state.search.factor, state.search.steps)
 
-    def _moments(self, weights: jax.Array, steps: jax.Array) -> jax.Array:
-        return product(weights, steps**2)
+    def _moments(self, weights: jax.Array, steps: jax.Array, path_weight: float, path: jax.Array) -> jax.Array:
+        return fused.weighted(weights, steps**2) + path_weight * path**2
 
     def _refactor(self, search: Search, generation: jax.Array, rates: Rates) -> tuple[jax.Array, jax.Array]:
         factor = jnp.sqrt(search.covariance)

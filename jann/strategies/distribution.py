@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import optax
 
+from jann.compute import fused
 from jann.compute.parts import CACHE, even_part
 from jann.core import checks, genome
 from jann.core.hardware import on_cpu, product
@@ -135,9 +136,7 @@ class GradientStyle(Distribution):
 
         def sums(rows: jax.Array) -> list[jax.Array]:
             noise, counted = self.noise(state, rows), rows < count
-            parts = ((jnp.where(counted, own[rows], 0), noise**power) for power, own in by_power.items())
-            # On an accelerator a product would store the noise, and a plain sum does not.
-            return [product(own, part) if on_cpu() else (own[:, None] * part).sum(0) for own, part in parts]
+            return [fused.weighted(jnp.where(counted, own[rows], 0), noise**power) for power, own in by_power.items()]
 
         group = even_part(count, max(CACHE // len(mean), _FEWEST)) if on_cpu() and self._drawn is None else count
         if group == count:
