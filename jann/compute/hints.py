@@ -14,6 +14,8 @@ from jann.compute.layouts import (
     IN_PLANES,
     NARROW,
     NARROW_IN_ROWS,
+    NARROWING,
+    ONE_CORE_COLUMNS,
     PLANES,
     PRODUCTS,
     PRODUCTS_IN_COLUMNS,
@@ -31,7 +33,6 @@ from jann.core.forward import PLAIN, Layout
 from jann.core.hardware import SHORTEST, VECTOR, on_cpu
 from jann.core.network import Network
 
-A = 0
 STREAMED = 2**23  # inputs that outgrow a CPU's caches, and whose copy would need fresh pages in each call
 STREAMED_FOR = 24  # members that repay a pass over such inputs
 _FRESH = 8  # how much longer it takes to fill fresh pages
@@ -42,6 +43,7 @@ _TINY, _TINY_IN_DESCENT = 96, 32  # the most genes of a network that runs in pla
 _PRODUCT, _MOVE, _TRANSPOSE = 0.009, 0.1, 0.27
 _IN_LANE = 0.05  # the same, for a multiply-add with a weight that is a lane's own
 _MOST_IN_LANES = 5000  # genes, beyond which a group of lanes outgrows the cache
+_NARROWING = 8  # inputs for each first node of a chunk, beyond which the sums are transposed in their place
 _MARGIN = 1.05  # by which columns must look quicker, since rows are what XLA itself is tuned for
 
 
@@ -72,7 +74,14 @@ def is_tiny(net: Network) -> bool:
 
 
 def layout_for(
-    net: Network, rows: int, members: int = 1, *, mirrored: bool = False, leaves: bool = False, padding: bool = False
+    net: Network,
+    rows: int,
+    members: int = 1,
+    *,
+    mirrored: bool = False,
+    leaves: bool = False,
+    padding: bool = False,
+    targets: bool = False,
 ) -> Rows:
     """The layout for ``members`` like ``net`` on the same ``rows``.
 
@@ -80,6 +89,7 @@ def layout_for(
         mirrored: They are :class:`Mirrored`.
         leaves: The outputs must end up with the nodes last.
         padding: The caller will fill up the rows if they are to lie side by side.
+        targets: Each output has a target, which is to be arranged like it.
     """
     inputs, first, *_ = sizes = net.sizes
     if is_tiny(net) and rows >= VECTOR // 2 and not leaves:
@@ -91,6 +101,8 @@ def layout_for(
     in_columns, in_rows = _time(sizes, padded(rows) if padding else rows, True), _time(sizes, rows, False)
     if leaves:
         in_columns += rows * sizes[-1] * (_TRANSPOSE + pass_time(sizes[-1]) - pass_time(rows))
+    if targets and sizes[-1] > VECTOR:
+        in_columns += rows * sizes[-1] * 4 * _TRANSPOSE / members
     if mirrored:  # the inputs are transposed once for all, and the first weights in both layouts or in neither
         in_columns -= inputs * first * _TRANSPOSE * (inputs > NARROW)
     else:
@@ -139,12 +151,14 @@ class Hint(Layout):
         mirror: The ``centre``, ``changes`` and ``sign`` of a :class:`Mirrored` member.
         across: Whether they run under ``compute.across``.
         gradients: Whether a gradient is taken.
+        one_core: Whether XLA leaves the loops on one core.
     """
 
     members: int = 1
     mirror: tuple[Any, ...] = ()
     across: bool = False
     gradients: bool = False
+    one_core: bool = False
 
     def block(self, net: Network, x: jax.Array) -> int | None:
         inputs, *hidden, _ = net.sizes
@@ -168,11 +182,16 @@ class Hint(Layout):
 
     def base(self, net: Network, rows: int, **options: bool) -> Rows:
         """How values are to be arranged; the options are those of :func:`layout_for`."""
-        if self.across and (A or not options.get("leaves")):
+        if self.across and not options.get("leaves"):
             return PRODUCTS_IN_COLUMNS
         if self.across or (self.gradients and not on_cpu()):
             return PRODUCTS
         layout = layout_for(net, rows, self.members, mirrored=bool(self.mirror), **options)
+        if layout is COLUMNS and on_cpu() and not self.gradients:
+            inputs, first, *_ = net.sizes
+            if inputs > _NARROWING * self.members * first and not self.mirror:
+                return NARROWING
+            return ONE_CORE_COLUMNS if self.one_core else COLUMNS
         # In planes, each weight's gradient is a sum of its own, which is slow on many rows unless there are few sums.
         few = rows < SHORTEST or (self.members == 1 and net.genes <= _TINY_IN_DESCENT)
         if not self.gradients or (layout is IN_PLANES and few):

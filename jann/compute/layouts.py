@@ -145,6 +145,9 @@ class Interleaved(Rows):
 class Columns(Rows):
     """Nodes on the first axis, so that rows lie side by side in vector registers however few the nodes are."""
 
+    def __init__(self, one_core: bool = False) -> None:
+        self.one_core = one_core  # XLA does not split the loops
+
     def enter(self, x: jax.Array) -> Any:
         return jnp.moveaxis(x, -1, 0)
 
@@ -161,7 +164,9 @@ class Columns(Rows):
         return sum((values[i][None] * self.along(row, values) for i, row in enumerate(weights)), biases)
 
     def dot(self, weights: jax.Array, values: Any) -> jax.Array:
-        return stored(product(weights.T, nodes_first(values), large=True))
+        # Storing the transpose takes two copies, but before JAX 0.12 XLA can't otherwise share members among cores.
+        turned = weights.T if self.one_core or jax.__version_info__ >= (0, 12) else stored(weights.T)
+        return stored(product(turned, nodes_first(values), large=True))
 
     def along(self, per_node: jax.Array, values: Any) -> jax.Array:
         return per_node[(...,) + (None,) * (1 + values[0].ndim - per_node.ndim)]
@@ -177,6 +182,16 @@ class Columns(Rows):
 
     def leave(self, values: Any) -> jax.Array:
         return jnp.stack(values, -1) if isinstance(values, list) else jnp.moveaxis(values, 0, -1)
+
+
+class Narrowing(Columns):
+    """For inputs that outnumber all members' first nodes together: it transposes the first sums, and not the inputs."""
+
+    def affine(self, net: Network, index: int, values: Any) -> Any:
+        if index > 1:
+            return super().affine(net, index, values)
+        sums = transposed(stored(product(jnp.moveaxis(values, 0, -1), net[0].weights)))
+        return sums + self.along(stored(net[1].biases), sums)
 
 
 class Planes(Columns):
@@ -231,7 +246,8 @@ class ProductsInColumns(Columns):
 
 
 ROWS, INTERLEAVED, COLUMNS, IN_PLANES, PRODUCTS = Rows(), Interleaved(), Columns(), Planes(), Products()
-OWN_WEIGHTS, PRODUCTS_IN_COLUMNS = OwnWeights(), ProductsInColumns()
+ONE_CORE_COLUMNS = Columns(one_core=True)
+NARROWING, OWN_WEIGHTS, PRODUCTS_IN_COLUMNS = Narrowing(), OwnWeights(), ProductsInColumns()
 
 
 @dataclasses.dataclass

@@ -13,6 +13,7 @@ from jann.compute.across import in_lanes, vmap_last
 from jann.compute.hints import Hint, hinted
 from jann.compute.layouts import CHUNK
 from jann.compute.node import Node
+from jann.compute.spread import Plan
 from jann.core.hardware import stored
 from jann.core.network import Layer, Network
 
@@ -34,6 +35,7 @@ class Chunk(NamedTuple):
         centre: If they are mirrored pairs, the network that they are changes of.
         changes: Then, for each weight matrix, each pair's change: see ``layouts.Mirrored``.
         across: Whether each member is to have a lane: see ``compute.across``.
+        one_core: Whether XLA leaves their loops on one core.
     """
 
     nets: Network
@@ -41,6 +43,7 @@ class Chunk(NamedTuple):
     centre: Network | None = None
     changes: Any = None
     across: bool = False
+    one_core: bool = False
 
     @classmethod
     def mirrored(cls, centre: Network, changes: list[tuple[Any, jax.Array]], first: Any) -> "Chunk":
@@ -61,10 +64,14 @@ class Chunk(NamedTuple):
         nets = dataclasses.replace(centre, layers=tuple(layers))
         return cls(built(nets), first + jnp.arange(2 * len(biases[0])), centre, weights)
 
+    def under(self, plan: Plan) -> "Chunk":
+        """The same members, to be run as a plan says."""
+        return self._replace(across=plan.across, one_core=plan.one_core)
+
     def hint(self, changes: Any = None, sign: Any = None) -> Hint:
         """How a member is to be run."""
         mirror = () if self.centre is None or self.across else (self.centre, changes, sign)
-        return Hint(len(self.index), mirror, self.across)
+        return Hint(len(self.index), mirror, self.across, one_core=self.one_core)
 
     def map(self, function: Callable[[Network], jax.Array]) -> jax.Array:
         """``vmap`` a function of one member over the chunk; ``runner`` takes the fast way inside it."""

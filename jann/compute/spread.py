@@ -50,6 +50,11 @@ class Plan(NamedTuple):
     def threaded(self) -> bool:
         return self.shares > 1 and self.mesh is None
 
+    @property
+    def one_core(self) -> bool:
+        """Whether the shares have the cores to themselves, so that a loop that XLA split would only wait for one."""
+        return self.threaded and 2 * self.shares > cores()
+
 
 def cores() -> int:
     """The number of cores that this process may use."""
@@ -143,11 +148,8 @@ def in_background(task: Callable[[], Any], thread: int = 0) -> concurrent.future
 
 
 def share_program(function: Callable[..., Any]) -> Program:
-    """A program for :func:`on_threads`, whose first argument is the plan.
-
-    If the shares have the cores to themselves, a loop that XLA splits only waits for threads that have none.
-    """
-    return Program(function, one_core=lambda plan, *_: 2 * plan.shares > cores())
+    """A program for :func:`on_threads`, whose first argument is the plan."""
+    return Program(function, one_core=lambda plan, *_: plan.one_core)
 
 
 def on_threads(compiled: Callable[..., Any], numbers: Sequence[Any], plan: Plan) -> list[Any]:

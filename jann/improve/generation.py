@@ -86,7 +86,7 @@ def _scorer(
         chunk = members.take_pairs(start, count) if setup.paired else members.take(start, count)
         if setup.refine is not None:
             chunk = Chunk(jax.vmap(lambda net: setup.refined(round_, carry.state.genes, net))(chunk.nets), chunk.index)
-        scores = objective.scores(chunk._replace(across=plan.across), draw).reshape(count, -1)
+        scores = objective.scores(chunk.under(plan), draw).reshape(count, -1)
         learned = genome.reader(chunk.nets) if setup.refine and setup.refine.inherit else None
         return -scores if objective.maximize else scores, learned
 

@@ -95,7 +95,8 @@ def _row_values(measure: Measure | Metric, base: Rows, net: Network, x: jax.Arra
     if net[-1].activation == "softmax" and not isinstance(logits, list):  # they are read more than once
         # The way back would have to join the planes again, in a loop that doesn't vectorise.
         few = len(logits) <= (_FEW_NODES if on_cpu() else VECTOR) and base is not PRODUCTS_IN_COLUMNS
-        logits = list(logits) if few else stored(logits)
+        # The planes' loop can add the biases itself, unless XLA splits it unevenly: it then doesn't vectorise.
+        logits = list(logits if base.one_core else stored(logits)) if few else stored(logits)
     return _measured(measure, net, logits, y)
 
 
@@ -158,7 +159,7 @@ def scores(measure: Measure | Metric, chunk: Chunk, batch: Batch, weighted_rows:
     # A remainder would run one row at a time, but padding copies the inputs, which a few small members don't repay.
     repaid = given < 1024 and nets.sizes[0] <= 2 * members * sum(nets.sizes[1:])
     pads = on_cpu() and not chunk.across and (block < given or repaid)
-    layout = chunk.hint().base(nets, block, padding=pads)
+    layout = chunk.hint().base(nets, block, padding=pads, targets=batch.y.ndim == 2)
     if layout is ROWS and chunk.centre is None and interleaves(nets, block, members):
         layout = INTERLEAVED
     if on_cpu() and isinstance(layout, Columns) and block * nets.sizes[0] > STREAMED:  # too many to transpose at once

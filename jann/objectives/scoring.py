@@ -26,7 +26,7 @@ _ANY_KEY = np.zeros(2, np.uint32)
 def _scorer(plan: Plan, pop: Network, objective: Objective, key: Any) -> Callable[[Any, int], jax.Array]:
     members = Stored(pop)
     draw = objective.draw(Round(randomness.seed_of(key, "evaluate")), members)
-    return lambda start, count: objective.scores(members.take(start, count)._replace(across=plan.across), draw)
+    return lambda start, count: objective.scores(members.take(start, count).under(plan), draw)
 
 
 @Program

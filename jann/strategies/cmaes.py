@@ -12,7 +12,6 @@ import jax.numpy as jnp
 import numpy as np
 
 from jann.compute import fused
-from jann.compute.layouts import node_max
 from jann.core import checks
 from jann.core.hardware import product, stored
 from jann.core.randomness import Seed
