@@ -36,6 +36,15 @@ def total(terms: jax.Array) -> jax.Array:
 total.defjvps(lambda change, *_: change.sum(0))
 
 
+@jax.custom_jvp
+def side_by_side(terms: jax.Array) -> jax.Array:
+    """The same sum for terms that are neighbours in memory, for which a product with ones is quickest."""
+    return product(stored(terms), stored(jnp.ones(len(terms), terms.dtype)))
+
+
+side_by_side.defjvps(lambda change, *_: change.sum(0))
+
+
 def weighted(weights: jax.Array, rows: jax.Array) -> jax.Array:
     """``weights @ rows``. As a product, a CPU would not vectorise it, and an accelerator would store the rows."""
     terms = stored(weights)[:, None] * rows

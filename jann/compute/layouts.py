@@ -52,8 +52,8 @@ def node_sum(values: Any) -> jax.Array:
     """The sum over the first axis, or over planes. Rows side by side must be stored for that to vectorise."""
     if isinstance(values, list):
         return functools.reduce(jnp.add, values)
-    if on_cpu() and values.shape[-1] == 1:  # the nodes lie side by side, and a product is the quickest sum of those
-        return product(stored(values[..., 0]), stored(jnp.ones(len(values), values.dtype)))[..., None]
+    if on_cpu() and values.shape[-1] == 1:
+        return fused.side_by_side(values[..., 0])[..., None]
     values = stored(values)
     return stored(fused.total(values) if on_cpu() and values.shape[-1] >= VECTOR else values.sum(0))
 
@@ -239,7 +239,7 @@ class Products(Rows):
 
 
 class ProductsInColumns(Columns):
-    """The same with the nodes first, for gradients on a CPU. It also suits ``compute.across``, which sums over those."""
+    """The same with the nodes first, for gradients on a CPU, and for a loss that ``compute.across`` sums over them."""
 
     def affine(self, net: Network, index: int, values: Any) -> Any:
         return product(net[index - 1].weights.T, values) + self.along(net[index].biases, values)

@@ -102,7 +102,7 @@ def returns(env: PureEnv, nets: Network, seeds: Seed) -> jax.Array:
 
         def stretch(lanes: Lanes, time: jax.Array, until: jax.Array) -> Lanes:
             going = lanes.alive.any(-1) if together else lanes.alive
-            order = jnp.argsort(~going)
+            order = jnp.sort(jnp.arange(slots) + jnp.where(going, 0, slots)) % slots  # far quicker than argsort
 
             def group(number: jax.Array, new: Lanes) -> Lanes:
                 # The last group steps back to fit. It reads the old lanes, so what it repeats comes out the same.
