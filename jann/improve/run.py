@@ -68,7 +68,7 @@ class Run:
         self._began, mesh = time.perf_counter(), launcher.mesh
         self.seed, net = devices.from_leader((randomness.seed_of(key, "run"), net), mesh)
         self._file = file = None if path is None else Checkpoint(path, mesh)
-        self._identity: dict[str, Any] = {"network": repr(net)}
+        self._identity: dict[str, Any] = {"network": repr(net)} if file else {}
         header = file and file.header
         if file and header:
             file.require(self._identity)

@@ -13,6 +13,7 @@ from jann.compute.hints import Hint, hinted
 from jann.compute.members import rows
 from jann.compute.programs import Program
 from jann.compute.spread import Plan
+from jann.core.hardware import stored
 from jann.core.network import Network
 from jann.core.randomness import Seed
 from jann.improve import descent
@@ -49,13 +50,20 @@ def _each(hint: Hint, members: Member, function: Callable[[Any], Any], parts: An
     return vmap_last(function, parts) if hint.across else jax.vmap(function)(parts)
 
 
+def _blended(condition: jax.Array, yes: Network, no: Network) -> Network:
+    """``choose`` by a mask of bits. Before JAX 0.12, that is several times quicker if each lane has its own."""
+    whole = jnp.dtype(f"i{yes.dtype.itemsize}")
+    mask = stored(-condition.astype(whole))
+    return jax.tree.map(lambda a, b: ((a.view(whole) & mask) | (b.view(whole) & ~mask)).view(a.dtype), yes, no)
+
+
 def _step(setup: Setup, hint: Hint, members: Member, draw: Any) -> tuple[Member, jax.Array]:
     """One step of a network, or of a chunk of them."""
     objective, each, packing = setup.objective, functools.partial(_each, hint, members), hint.packing(members.net)
     way = Descent(setup.optimizer, setup.held, lambda net: objective.loss(hinted(net, hint), draw), packing)
 
     def kept(choice: tuple[jax.Array, Member]) -> Network:
-        return packing.call(choose, choice[0], choice[1].net, choice[1].kept)
+        return packing.call(_blended if hint.across else choose, choice[0], choice[1].net, choice[1].kept)
 
     last = packing.pack(members.net[-2].weights, members.limit.ndim)
 
