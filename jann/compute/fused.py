@@ -1,4 +1,4 @@
-"""Sums and maxima over the first axis that stay in the loop that makes their terms.
+"""Sums, maxima and small products that stay in the loop that makes their terms.
 
 On a CPU, XLA hands those that it recognises to a library, which wakes other threads, or else doesn't vectorise them.
 """
@@ -30,7 +30,7 @@ def _combined(terms: jax.Array, combine: Callable[..., jax.Array], start: float)
 def total(terms: jax.Array) -> jax.Array:
     """``terms.sum(0)``, added up in at least float32."""
     wide = terms.astype(jnp.promote_types(terms.dtype, jnp.float32))
-    return _combined(wide, lambda a, b: a - jnp.negative(b), 0).astype(terms.dtype)
+    return (_combined(wide, lambda a, b: a - jnp.negative(b), 0) if on_cpu() else wide.sum(0)).astype(terms.dtype)
 
 
 total.defjvps(lambda change, *_: change.sum(0))
@@ -47,8 +47,7 @@ side_by_side.defjvps(lambda change, *_: change.sum(0))
 
 def weighted(weights: jax.Array, rows: jax.Array) -> jax.Array:
     """``weights @ rows``. As a product, a CPU would not vectorise it, and an accelerator would store the rows."""
-    terms = stored(weights)[:, None] * rows
-    return stored(total(terms)) if on_cpu() else terms.sum(0)
+    return stored(total(stored(weights)[:, None] * rows))
 
 
 def _larger(a: jax.Array, b: jax.Array) -> jax.Array:
@@ -58,7 +57,8 @@ def _larger(a: jax.Array, b: jax.Array) -> jax.Array:
 
 def largest(terms: jax.Array) -> jax.Array:
     """``terms.max(0)``, with no gradient."""
-    return _combined(jax.lax.stop_gradient(terms), _larger, -math.inf)
+    terms = jax.lax.stop_gradient(terms)
+    return _combined(terms, _larger, -math.inf) if on_cpu() else terms.max(0)
 
 
 def _in_one_loop(values: jax.Array, weights: jax.Array) -> jax.Array:

@@ -41,6 +41,7 @@ _MOST_HELD = 2**26  # numbers, beyond which it does so anyway, to save memory
 _TINY, _TINY_IN_DESCENT = 96, 32  # the most genes of a network that runs in planes
 # Nanoseconds on one core: for a multiply-add in a product, for moving a number, and for transposing one.
 _PRODUCT, _MOVE, _TRANSPOSE = 0.009, 0.1, 0.27
+_TRANSPOSE_WIDE = 1.1  # the same, in a table that outgrows the cache
 _IN_LANE = 0.05  # the same, for a multiply-add with a weight that is a lane's own
 _MOST_IN_LANES = 5000  # genes, beyond which a group of lanes outgrows the cache
 _NARROWING = 8  # inputs for each first node of a chunk, beyond which the sums are transposed in their place
@@ -102,7 +103,7 @@ def layout_for(
     if leaves:
         in_columns += rows * sizes[-1] * (_TRANSPOSE + pass_time(sizes[-1]) - pass_time(rows))
     if targets and sizes[-1] > VECTOR:
-        in_columns += rows * sizes[-1] * 4 * _TRANSPOSE / members
+        in_columns += rows * sizes[-1] * _TRANSPOSE_WIDE / members
     if mirrored:  # the inputs are transposed once for all, and the first weights in both layouts or in neither
         in_columns -= inputs * first * _TRANSPOSE * (inputs > NARROW)
     else:

@@ -55,7 +55,7 @@ def node_sum(values: Any) -> jax.Array:
     if on_cpu() and values.shape[-1] == 1:
         return fused.side_by_side(values[..., 0])[..., None]
     values = stored(values)
-    return stored(fused.total(values) if on_cpu() and values.shape[-1] >= VECTOR else values.sum(0))
+    return stored(fused.total(values) if values.shape[-1] >= VECTOR else values.sum(0))
 
 
 def node_max(values: Any) -> jax.Array:
@@ -66,7 +66,7 @@ def node_max(values: Any) -> jax.Array:
     if values.shape[-1] == 1:  # before JAX 0.12, an axis of 1 after the reduced one doubles the time
         return stored(values[..., 0]).max(0)[..., None]
     values = stored(values)
-    return stored(fused.largest(values) if on_cpu() and values.shape[-1] >= VECTOR else values.max(0))
+    return stored(fused.largest(values) if values.shape[-1] >= VECTOR else values.max(0))
 
 
 def _layer_inputs(index: int, values: Any) -> Any:

@@ -22,7 +22,7 @@ _SIGNS = np.array([1, -1])
 
 def built(nets: Network) -> Network:
     """Members whose weights are computed once, and not in each loop that reads them. XLA still drops unread ones."""
-    layers = tuple(dataclasses.replace(layer, weights=stored(layer.weights)) for layer in nets[:-1])
+    layers = tuple(dataclasses.replace(layer, weights=stored(layer.weights)) for layer in nets.layers[:-1])
     return dataclasses.replace(nets, layers=(*layers, nets[-1]))
 
 

@@ -38,6 +38,9 @@ def slow(*values):
         ((257, 65, 1), 33, 17, {"hidden": "gelu"}),
         ((4, 301, 1), 9, 130, {"output": "linear"}),
         ((3, 2, 70), 3, 20_011, {"output": "linear"}),
+        ((101, 75, 41), 13, 1, {}),
+        ((130, 2, 3), 3, 301, {}),
+        ((2, 35), 301, 29, {}),
         slow((784, 64, 10), 257, 255, {}),
         slow((64, 32, 10), None, 70_001, {}),
         slow((100, 8, 2), 3, 90_001, {}),
@@ -68,6 +71,32 @@ def test_a_users_function(sizes, population, shape):
     x, y, _ = table(pop.replace(-1, activation="linear"), int(np.prod(shape)))
     scores = jann.evaluate(pop, jann.Loss(squared_error, x.reshape(*shape, -1), y.reshape(*shape, -1)))
     np.testing.assert_allclose(scores, ((reference.forward(pop, x) - y) ** 2).mean((1, 2)), rtol=2e-5)
+
+
+def test_a_users_function_may_map_and_differentiate_single_rows():
+    pop = reference.network(45, 37, 2, population=3, hidden="htan", output="linear")
+    x, y, _ = table(pop, 6)
+
+    def row_by_row(net, key):
+        return jnp.mean((jax.vmap(lambda row: jann.runner(net, row))(x) - y) ** 2)
+
+    def slopes(net, key):
+        by_net, by_row = jax.grad(lambda net, row: jann.runner(net, row)[0], (0, 1))(net, jnp.asarray(x[0]))
+        along = jax.jacfwd(lambda row: jann.runner(net, row)[1])(jnp.asarray(x[1]))
+        return jann.reader(by_net).sum() + by_row.sum() + along.sum()
+
+    expected = ((reference.forward(pop, x) - y) ** 2).mean((1, 2))
+    np.testing.assert_allclose(jann.evaluate(pop, jann.Loss(row_by_row)), expected, rtol=2e-5)
+    np.testing.assert_allclose(jann.evaluate(pop, jann.Loss(slopes)), jax.vmap(slopes, (0, None))(pop, 0), 1e-4, 1e-5)
+
+
+def test_the_gradient_of_evaluate_on_one_row():
+    net = reference.network(35, 3, 2)
+    x, y, _ = table(net, 1)
+    objective = jann.Supervised(x, y)
+    slopes = jax.jit(jax.grad(lambda net: jann.evaluate(net, objective)))(net)
+    expected = reference.differences(lambda net: reference.loss(net, x, y), net)
+    np.testing.assert_allclose(reference.flat(slopes), reference.flat(expected), atol=1e-6)
 
 
 @pytest.mark.parametrize(("cores", "population", "rows"), [slow(1, 401, 1500), (3, 401, 1500), (3, 5, 40_001)])
