@@ -63,7 +63,7 @@ def largest(terms: jax.Array) -> jax.Array:
 
 def _in_one_loop(values: jax.Array, weights: jax.Array) -> jax.Array:
     weights = weights.reshape(len(weights), *(1,) * (values.ndim - 1), -1)
-    return stored(total(jnp.moveaxis(stored(values), -1, 0)[..., None] * weights))
+    return stored(total(jnp.moveaxis(values, -1, 0)[..., None] * weights))
 
 
 _few_rows = jax.custom_batching.custom_vmap(_in_one_loop)

@@ -106,7 +106,7 @@ class Rows(Layout):
             values, weights, biases = stored((values, weights, biases))
             return sum((values[..., i, None] * self.along(row, values) for i, row in enumerate(weights)), biases)
         if on_cpu() and (rows <= _FUSED_ROWS if terms <= _FUSED_INPUTS else rows == 1 < nodes):
-            return fused.few_rows(values, weights) + stored(biases)
+            return fused.few_rows(stored(values), weights) + stored(biases)
         return self.dot(weights, copied(net, values) if index == 1 else values) + stored(biases)
 
     def dot(self, weights: jax.Array, values: Any) -> jax.Array:
