@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from jann import export, plot
     from jann import sklearn as sklearn
 
-__version__ = "0.2.6"
+__version__ = "0.2.7"
 __all__ = [
     "Control",
     "Evolution",

@@ -25,7 +25,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=random_cases.__doc__)
     parser.add_argument("work", nargs="?", choices=CONTESTS, default="evaluate")
     parser.add_argument("--seeds", nargs="+", type=int, help="single cases; by default --count of them from --first")
-    parser.add_argument("--first", type=int, default=15_000)
+    parser.add_argument("--first", type=int, default=17_000)
     parser.add_argument("--count", type=int, default=80)
     parser.add_argument("--limit", type=float, default=1e8, help="numbers that vmap may hold in one evaluate")
     options = parser.parse_args()
