@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 
 from jann.compute import fused
-from jann.compute.layouts import Rows, copied, transposed
+from jann.compute.layouts import ProductsInColumns, Rows, copied, transposed
 from jann.core.hardware import product, stored
 from jann.core.network import Network
 
@@ -32,10 +32,17 @@ class RowsForGradients(Rows):
             sums = transposed(stored(product(weights.T, jnp.moveaxis(values, -1, 0))), 0, -1)
         else:
             sums = self.sums(index, weights, copied(net, values) if index == 1 else values)
-        return sums + self.along(net[index].biases, values)
+        return stored(sums) + self.along(net[index].biases, values)
 
     def sums(self, index: int, weights: jax.Array, values: jax.Array) -> jax.Array:
         return product(values, weights)
+
+
+class ColumnsForGradients(ProductsInColumns):
+    """The same, with the nodes first. Both store their products, for the reason that ``hardware.unchained`` gives."""
+
+    def affine(self, net: Network, index: int, values: Any) -> Any:
+        return stored(product(net[index - 1].weights.T, values)) + self.along(net[index].biases, values)
 
 
 def _in_one_loop(a: jax.Array, b: jax.Array) -> jax.Array:

@@ -72,7 +72,7 @@ _few_rows = jax.custom_batching.custom_vmap(_in_one_loop)
 @_few_rows.def_vmap
 def _mapped(size: int, mapped: list[bool], values: jax.Array, weights: jax.Array) -> tuple[jax.Array, bool]:
     if not mapped[1]:
-        return product(values, weights), True
+        return stored(product(values, weights)), True
     return jax.vmap(_in_one_loop, (0 if mapped[0] else None, 0))(values, weights), True
 
 
@@ -83,6 +83,6 @@ def few_rows(values: jax.Array, weights: jax.Array) -> jax.Array:
 
 
 few_rows.defjvps(
-    lambda change, _, values, weights: product(change, weights),
-    lambda change, _, values, weights: product(values, change),
+    lambda change, _, values, weights: stored(product(change, weights)),
+    lambda change, _, values, weights: stored(product(values, change)),
 )

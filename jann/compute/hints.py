@@ -8,7 +8,7 @@ from typing import Any
 import jax
 from jax.experimental.jet import JetTracer
 
-from jann.compute.backward import RowsForGradients
+from jann.compute.backward import ColumnsForGradients, RowsForGradients
 from jann.compute.layouts import (
     COLUMNS,
     IN_PLANES,
@@ -197,7 +197,7 @@ class Hint(Layout):
         few = rows < SHORTEST or (self.members == 1 and net.genes <= _TINY_IN_DESCENT)
         if not self.gradients or (layout is IN_PLANES and few):
             return layout
-        return RowsForGradients(self.packing(net).flipped is not None) if layout is ROWS else PRODUCTS_IN_COLUMNS
+        return RowsForGradients(self.packing(net).flipped is not None) if layout is ROWS else ColumnsForGradients()
 
     def packing(self, net: Network) -> Packing:
         """How steps of descent keep their arrays. With the first weights transposed, all members' are one matrix."""

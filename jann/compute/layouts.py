@@ -110,11 +110,11 @@ class Rows(Layout):
         return self.dot(weights, copied(net, values) if index == 1 else values) + stored(biases)
 
     def dot(self, weights: jax.Array, values: Any) -> jax.Array:
-        """The product of values with a matrix."""
+        """The product of values with a matrix, stored for the reason that ``hardware.unchained`` gives."""
         if on_cpu() and weights.shape[1] == 1 and values.size <= VECTOR * len(weights):
             # Under vmap, this way round needs no transposed copy of all members' weights.
             return product(weights[:, 0], jnp.moveaxis(values, -1, 0))[..., None]
-        return product(values, weights)
+        return stored(product(values, weights))
 
     def along(self, per_node: jax.Array, values: Any) -> jax.Array:
         """One number for each node, shaped to broadcast over the rows."""
@@ -235,11 +235,12 @@ class OwnWeights(Planes):
 class Products(Rows):
     """No layer is unrolled: for gradients on an accelerator, and for ``compute.across``, which unrolls for itself."""
 
-    affine = Layout.affine
+    def affine(self, net: Network, index: int, values: Any) -> Any:
+        return product(values, net[index - 1].weights) + self.along(net[index].biases, values)
 
 
 class ProductsInColumns(Columns):
-    """The same with the nodes first, for gradients on a CPU, and for a loss that ``compute.across`` sums over them."""
+    """The same with the nodes first, for a loss that ``compute.across`` sums over them."""
 
     def affine(self, net: Network, index: int, values: Any) -> Any:
         return product(net[index - 1].weights.T, values) + self.along(net[index].biases, values)

@@ -11,7 +11,7 @@ import numpy as np
 from jann.core import checks
 from jann.core.activations import Activation, lookup
 from jann.core.blocks import in_blocks, plain_block
-from jann.core.hardware import product
+from jann.core.hardware import product, unchained
 from jann.core.network import Bounds, Network, require_network
 from jann.core.randomness import under_trace
 
@@ -35,7 +35,7 @@ class Layout:
 
     def affine(self, net: Network, index: int, values: Any) -> Any:
         """Layer ``index``'s weighted sums of the ``values`` before it."""
-        sums = product(values, net[index - 1].weights)
+        sums = unchained(product(values, net[index - 1].weights))
         return sums + jax.lax.broadcast_to_rank(net[index].biases, sums.ndim)
 
     def activate(self, activation: Activation, sums: Any) -> Any:

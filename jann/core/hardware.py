@@ -27,6 +27,15 @@ def stored(values: Any) -> Any:
     return jax.lax.optimization_barrier(values) if on_cpu() else values
 
 
+def unchained(sums: jax.Array) -> jax.Array:
+    """A layer's product, by way of a choice that keeps XLA from joining it with the next operations.
+
+    On a CPU, JAX 0.12.2 makes one kernel of two products and a sum after them, whose threads can lose a part of the
+    sum; 0.10.1 does not. :func:`stored` prevents that too, but Taylor-mode derivatives have no rule for it.
+    """
+    return jnp.where(jnp.isnan(sums), -sums, sums) if on_cpu() and jax.__version_info__ > (0, 10, 1) else sums
+
+
 def apart(count: jax.Array) -> jax.Array:
     """A loop's counter, by way of a sort, which stops XLA from compiling that loop as one kernel.
 

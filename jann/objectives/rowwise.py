@@ -14,9 +14,9 @@ from jann.compute.hints import STREAMED, Hint, interleaves, is_tiny, layout_for
 from jann.compute.hoist import hoisted_map
 from jann.compute.layouts import (
     INTERLEAVED,
-    PRODUCTS_IN_COLUMNS,
     ROWS,
     Columns,
+    ProductsInColumns,
     Rows,
     copies_inputs,
     filled,
@@ -94,7 +94,7 @@ def _row_values(measure: Measure | Metric, base: Rows, net: Network, x: jax.Arra
         return jax.vmap(lambda z, t: _measured(measure, net, z[:, None], t[..., None])[..., 0], 0, -1)(logits, y)
     if net[-1].activation == "softmax" and not isinstance(logits, list):  # they are read more than once
         # The way back would have to join the planes again, in a loop that doesn't vectorise.
-        few = len(logits) <= (_FEW_NODES if on_cpu() else VECTOR) and base is not PRODUCTS_IN_COLUMNS
+        few = len(logits) <= (_FEW_NODES if on_cpu() else VECTOR) and not isinstance(base, ProductsInColumns)
         # The planes' loop can add the biases itself, unless XLA splits it unevenly: it then doesn't vectorise.
         logits = list(logits if base.one_core else stored(logits)) if few else stored(logits)
     return _measured(measure, net, logits, y)

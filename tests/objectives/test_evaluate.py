@@ -90,6 +90,22 @@ def test_a_users_function_may_map_and_differentiate_single_rows():
     np.testing.assert_allclose(jann.evaluate(pop, jann.Loss(slopes)), jax.vmap(slopes, (0, None))(pop, 0), 1e-4, 1e-5)
 
 
+def test_no_part_of_a_large_sum_is_lost():
+    """Written plainly, each of these is up to a half too small on JAX 0.12.2 with two cores."""
+    pop = reference.network(50, 16, 136, 452, population=2, hidden="relu", output="linear")
+    x, y, _ = table(pop, 598)
+
+    def errors(net, key):
+        outputs = jann.runner(net, x)
+        return ((outputs - jnp.broadcast_to(y, outputs.shape)) ** 2).mean((-2, -1))
+
+    each, whole, own = jann.Loss(errors), jann.Loss(errors, batched=True), jax.jit(errors)
+    expected = ((reference.forward(pop, x) - y) ** 2).mean((1, 2))
+    for _ in range(5):
+        for scores in jann.evaluate(pop, each), jann.evaluate(pop, whole), own(pop, None):
+            np.testing.assert_allclose(scores, expected, rtol=2e-5)
+
+
 def test_the_gradient_of_evaluate_on_one_row():
     net = reference.network(35, 3, 2)
     x, y, _ = table(net, 1)
